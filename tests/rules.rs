@@ -85,3 +85,23 @@ fn mutate_lists_survivors_and_holds_the_share_to_a_threshold() -> Result {
     folder.run("rules mutate --threshold 101")?.refuses(&["from 0 to 100"]);
     Ok(())
 }
+
+#[test]
+fn the_cases_that_reports_reached_are_added_up() -> Result {
+    let folder = Folder::new()?;
+    folder.write("door.contract", include_str!("support/door.contract"))?;
+    let report =
+        |id: &str, verdict: &str, cases: Value| json!({"requirements": [{"id": id, verdict: 1, "cases": cases}]});
+    folder.write("a.json", report("door.echoed", "waived", json!({"idle": 1})).to_string())?;
+    folder.write("b.json", format!("\u{feff}{}", report("door.polite", "pass", Value::Null)))?;
+    folder.write("c.json", report("door.fresh", "inconclusive", Value::Null).to_string())?;
+    let reached =
+        |more: &str| folder.run(&format!("rules reached --rules door.contract --only door --level may {more}"));
+    let listed = reached("a.json b.json c.json --threshold 50")?.exits(0).stdout;
+    assert!(listed.starts_with("not reached  door.fresh\nnot reached  door.echoed case "), "{listed}");
+    assert!(listed.ends_with("\n2 of 4 cases reached: 50.0%\n") && !listed.contains("idle"), "{listed}");
+    reached("a.json --threshold 50")?.exits(1);
+    reached("door.contract")?.refuses(&["door.contract", "JSON report"]);
+    reached("a.json --rfc 8200")?.refuses(&["RFC 8200"]);
+    Ok(())
+}

@@ -4,6 +4,7 @@ mod example;
 mod lint;
 mod list;
 mod mutate;
+mod reached;
 mod reference;
 mod trace;
 
@@ -66,6 +67,8 @@ enum Action {
     },
     /// Change contracts in one place at a time, and list the changes that no example notices
     Mutate(mutate::Arguments),
+    /// List the cases that no run reached, from the runs' JSON reports
+    Reached(reached::Arguments),
     /// Write a requirement's example as a capture
     Example {
         id: String,
@@ -99,6 +102,9 @@ pub fn run(Arguments { action, rules }: &Arguments) -> Result<Status> {
             return lint::run(&contracts::load(rules.iter().chain(paths))?, only_users);
         }
         Action::Mutate(arguments) => return mutate::run(&contracts::load(rules)?, rules.is_empty(), arguments),
+        Action::Reached(arguments) => {
+            return reached::run(&provisions(&contracts::load(rules)?, &arguments.only)?, arguments);
+        }
         Action::Example { id, write, failing } => {
             paths::verify(&[Output { option: "--write", path: write.clone(), rotates: false }], rules)?;
             let sources = contracts::load(rules)?;
