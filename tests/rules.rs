@@ -95,8 +95,7 @@ fn the_cases_that_reports_reached_are_added_up() -> Result {
     folder.write("a.json", report("door.echoed", "waived", json!({"idle": 1})).to_string())?;
     folder.write("b.json", format!("\u{feff}{}", report("door.polite", "pass", Value::Null)))?;
     folder.write("c.json", report("door.fresh", "inconclusive", Value::Null).to_string())?;
-    let reached =
-        |more: &str| folder.run(&format!("rules reached --rules door.contract --only door --level may {more}"));
+    let reached = |more: &str| folder.run(&format!("rules reached --rules . --only door --level may {more}"));
     let listed = reached("a.json b.json c.json --threshold 50")?.exits(0).stdout;
     assert!(listed.starts_with("not reached  door.fresh\nnot reached  door.echoed case "), "{listed}");
     assert!(listed.ends_with("\n2 of 4 cases reached: 50.0%\n") && !listed.contains("idle"), "{listed}");
