@@ -21,7 +21,7 @@ test: ## Run all tests; those on live links need root, and are skipped without i
 	@scripts/install.sh build test
 	RUST_TEST_THREADS=$(TEST_THREADS) cargo test --workspace --locked
 
-bench: ## Time wirejudge beside Suricata, tcpdump, tcpreplay and trafgen; the last two take root
+bench: ## Measure wirejudge beside its peers, as the tables of docs/performance.md; live rows take root
 	@scripts/install.sh build bench
 	cargo build --release --locked -p wirejudge -p wirejudge-bench
 	"$(TARGET_DIR)/release/wirejudge-bench"

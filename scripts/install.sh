@@ -18,7 +18,7 @@ declare -A needs=(
             scapy.py=python3-scapy cryptography.py=python3-cryptography"
     [guest]="qemu-system-x86_64=qemu-system-x86 cpio=cpio gcc=gcc stdio.h=libc6-dev ip=iproute2"
     [bench]="suricata=suricata tcpdump=tcpdump tcpreplay=tcpreplay trafgen=netsniff-ng
-             ip=iproute2 ethtool=ethtool"
+             ip=iproute2 ethtool=ethtool iperf3=iperf3 gzip=gzip zstd=zstd"
     [lint]="shellcheck=shellcheck ensurepip.py=python3-venv"
     [ebpf]="gcc=gcc stdio.h=libc6-dev"
 )

@@ -5,8 +5,9 @@ use std::io::Write;
 use std::process::Stdio;
 
 use rustix::process::Signal;
-use serde_json::json;
-use wirejudge_bench::{Mix, write_pcap};
+use serde_json::{Value, json};
+use strum::VariantArray;
+use wirejudge_bench::{Mix, Workload, write_pcap};
 
 use crate::support::knock::{BOB, ONLY, answer, bad_remark, question, remark};
 use crate::support::live::signal;
@@ -108,6 +109,24 @@ fn more_files_than_the_soft_limit_can_be_merged() -> Result {
     (0..).zip(&names).try_for_each(|(time, name)| folder.capture(name, [(time, remark(1))]))?;
     let said = folder.tool("prlimit", &format!("--nofile=50: '{BINARY}' check {ONLY} {}", names.join(" ")))?;
     assert!(said.contains("200 packets"), "{said}");
+    Ok(())
+}
+
+#[test]
+fn the_benchmarks_traffic_conforms_unless_it_is_meant_not_to() -> Result {
+    const MIX: Mix = Mix { packets: 5000, flows: 100, seed: 2 };
+    let folder = Folder::new()?;
+    for &workload in Workload::VARIANTS {
+        workload.write(MIX, File::create(folder.path("capture"))?)?;
+        folder.write("profile.toml", workload.profile().unwrap_or_default())?;
+        let report = folder.check("capture --profile profile.toml")?;
+        let total = |verdict: &str, prefix| -> u64 {
+            let chosen = |requirement: &&Value| requirement["id"].as_str().unwrap().starts_with(prefix);
+            report.list("requirements").iter().filter(chosen).map(|counts| counts[verdict].as_u64().unwrap()).sum()
+        };
+        assert_eq!(total("fail", ""), if workload == Workload::Violations { MIX.packets } else { 0 }, "{workload}");
+        assert_eq!(total("pass", "forwarding.") > MIX.packets, workload == Workload::Forwarding, "{workload}");
+    }
     Ok(())
 }
 

@@ -40,6 +40,7 @@ mod reference;
 mod refusals;
 mod rules;
 mod service;
+mod soak;
 mod stress;
 mod support;
 mod survival;

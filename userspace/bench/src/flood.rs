@@ -10,11 +10,12 @@ use wirejudge_model::Time;
 
 use crate::flow::{ECHO_PORT, ND_HOP_LIMIT, SHORTEST_FRAME};
 use crate::host::{Host, SERVERS};
+use crate::rewrite::fragment::mend_ipv6_fragment;
 use crate::traffic::START;
 
 const INTERVAL_NANOSECONDS: u64 = 1_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Flood {
     /// SYNs, each of another flow
@@ -76,6 +77,9 @@ impl Flood {
             }
         }
         .expect("a small packet fits its length fields");
+        if self == Self::Fragments && over_ipv6 {
+            mend_ipv6_fragment(&mut frame, 0, true);
+        }
         frame.resize(frame.len().max(SHORTEST_FRAME), 0);
         frame
     }

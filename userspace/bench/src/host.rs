@@ -34,6 +34,16 @@ impl Host {
         [0x02, 0, 0, network, high, low]
     }
 
+    /// The host that has this MAC address, if any has.
+    pub fn with_mac(mac: &[u8]) -> Option<Self> {
+        let index = |high, low| u16::from(high) * 250 + u16::from(low) - 1;
+        match *mac {
+            [0x02, 0, 0, 18, high, low] => Some(Self::Client(index(high, low))),
+            [0x02, 0, 0, 19, high, low] => Some(Self::Server(index(high, low))),
+            _ => None,
+        }
+    }
+
     pub fn ipv4_to(self, other: Self, identification: u16) -> PacketBuilderStep<IpHeaders> {
         let header = Ipv4Header {
             source: self.ipv4(),

@@ -10,11 +10,16 @@
 //! assert_eq!(mix.traffic().count(), 100);
 //! ```
 
+mod file;
 mod flood;
 mod flow;
 mod host;
+mod rewrite;
 mod tcp;
 mod traffic;
+mod workload;
 
+pub use file::{write_pcap, write_pcapng};
 pub use flood::Flood;
-pub use traffic::{Mix, Traffic, write_pcap};
+pub use traffic::{Mix, Traffic};
+pub use workload::Workload;

@@ -59,3 +59,16 @@ app-layer:
     telnet: {enabled: no}
     tftp: {enabled: no}
     tls: {enabled: no}
+
+# On a live link: as much room as we have, where that can be set.
+af-packet:
+  - interface: default
+    cluster-id: 99
+    cluster-type: cluster_flow
+    use-mmap: yes
+    tpacket-v3: yes
+    ring-size: 100000
+    block-size: 1048576
+af-xdp:
+  - interface: default
+    enable-busy-poll: no

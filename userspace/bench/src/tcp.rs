@@ -9,8 +9,6 @@ use wirejudge_model::Time;
 
 use crate::flow::ECHO_PORT;
 
-/// Fits an MTU of 1,500 under either IP version.
-const MSS: u16 = 1440;
 const WINDOW: u16 = 64_256;
 const WINDOW_SHIFT: u8 = 7;
 
@@ -18,6 +16,8 @@ pub struct Connection {
     /// The server, then the client.
     sides: [Side; 2],
     timestamps: bool,
+    /// Data is acknowledged by the next message, not by a segment of its own.
+    piggybacks: bool,
 }
 
 struct Side {
@@ -27,26 +27,34 @@ struct Side {
 }
 
 impl Connection {
-    pub fn new(random: &mut Rng) -> Self {
+    pub fn new(random: &mut Rng, piggybacks: bool) -> Self {
         let sides = [(); 2].map(|()| Side {
             next_sequence: random.u32(..),
             clock_offset: random.u32(1..1 << 31),
             last_timestamp: 0,
         });
-        Self { sides, timestamps: random.bool() }
+        Self { sides, timestamps: random.bool(), piggybacks }
     }
 
     /// How many packets a connection with this many requests takes.
-    pub fn packets(requests: u16) -> u16 {
-        3 + 4 * requests + 3
+    pub fn packets(&self, requests: u16) -> u16 {
+        3 + if self.piggybacks { 2 } else { 4 } * requests + 3
     }
 
     /// Whether the client sends the segment at this step, its header, and the number of the message it carries.
-    pub fn segment(&mut self, step: u16, packets: u16, port: u16, now: Time) -> (bool, TcpHeader, Option<u16>) {
+    pub fn segment(
+        &mut self,
+        step: u16,
+        packets: u16,
+        port: u16,
+        mss: u16,
+        now: Time,
+    ) -> (bool, TcpHeader, Option<u16>) {
         let left = packets - step;
         let (from_client, message) = match (step, left) {
             (0..3, _) => (step != 1, None),
             (_, ..=3) => (left != 2, None),
+            _ if self.piggybacks => ((step - 3).is_multiple_of(2), Some((step - 3) / 2)),
             // Request, acknowledgement, echo, acknowledgement.
             _ => (matches!((step - 3) % 4, 0 | 3), (step - 3).is_multiple_of(2).then_some((step - 3) / 4)),
         };
@@ -62,7 +70,7 @@ impl Connection {
 
         let mut options = Vec::new();
         if syn {
-            options.extend([MaximumSegmentSize(MSS), Noop, WindowScale(WINDOW_SHIFT)]);
+            options.extend([MaximumSegmentSize(mss), Noop, WindowScale(WINDOW_SHIFT)]);
             options.extend([Noop, Noop, SelectiveAcknowledgementPermitted]);
         }
         if self.timestamps {

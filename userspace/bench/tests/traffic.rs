@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use etherparse::{Icmpv6Type, SlicedPacket, TransportSlice};
-use wirejudge_bench::Mix;
+use wirejudge_bench::{Mix, Workload};
 use wirejudge_model::Frame;
 use wirejudge_wire::{Checksum, Packet, decode};
 
@@ -75,4 +75,39 @@ fn each_solicitation_is_sent_once_and_answered() {
     }
     assert!(!asked.is_empty());
     assert_eq!(asked, answered);
+}
+
+fn frames(workload: Workload) -> Vec<Vec<u8>> {
+    let frames: Vec<_> = workload.traffic(MIX).map(|(_, frame)| frame).collect();
+    assert_eq!(frames.len() as u64, MIX.packets);
+    frames
+}
+
+#[test]
+fn sizes_are_as_named() {
+    let share = |workload, packet_bytes: usize| {
+        let frames = frames(workload);
+        frames.iter().filter(|frame| frame.len() == 14 + packet_bytes).count() as f64 / frames.len() as f64
+    };
+    assert!((share(Workload::Imix, 576) - 4.0 / 12.0).abs() < 0.02);
+    assert!((share(Workload::Imix, 1500) - 1.0 / 12.0).abs() < 0.01);
+    assert!(share(Workload::FullSize, 1500) > 0.97);
+}
+
+#[test]
+fn all_connections_open_before_any_goes_on() {
+    let is_syn = |frame: &Vec<u8>| match SlicedPacket::from_ethernet(frame).unwrap().transport {
+        Some(TransportSlice::Tcp(tcp)) => tcp.syn() && !tcp.ack(),
+        _ => false,
+    };
+    assert_eq!(frames(Workload::ManyFlows).into_iter().take_while(is_syn).count() as u64, MIX.packets / 10);
+}
+
+#[test]
+fn every_tunnel_holds_a_sound_packet() {
+    for data in frames(Workload::Tunnels) {
+        let mut packets = Vec::new();
+        assert!(decode(&Frame::ethernet(data.len()), &data, 0, &mut packets));
+        assert_eq!((packets.len(), packets[1].checksum), (2, Checksum::Correct as u8));
+    }
 }

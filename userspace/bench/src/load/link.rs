@@ -31,7 +31,7 @@ const RELEASE: Duration = Duration::from_millis(300);
 pub enum Sender {
     #[strum(to_string = "a bare xsk-rs loop")]
     Bare,
-    #[strum(to_string = "wirejudge stress")]
+    #[strum(to_string = "`wirejudge stress`")]
     Wirejudge,
     #[strum(to_string = "tcpreplay")]
     Tcpreplay,

@@ -13,6 +13,7 @@ use wirejudge_model::Profile;
 use wirejudge_stress::traffic::{End, Kit, Traffic};
 use wirejudge_stress::{Plan, Size};
 
+use crate::table::{self, NONE, figure};
 use link::{Link, Sender};
 
 const FLOWS: u64 = 1_000_000;
@@ -24,22 +25,22 @@ pub fn compare(runs: u32) -> Result<()> {
     let kit = Kit { sources: &Sources::built_in(), profile: &Profile::default(), ends: &ends, plan: &plan };
     let traffic = Arc::new(kit.traffic()?.remove(0));
 
-    println!("\n{:36}{:>8}", format!("in memory, 64 bytes, {FLOWS} flows"), "Mpps");
-    let best = |rate: &dyn Fn() -> f64| (0..runs).map(|_| rate()).fold(0.0, f64::max) / 1e6;
-    println!("{:36}{:>8.1}", "wirejudge stress builds", best(&|| memory::building(&traffic)));
-    println!("{:36}{:>8.1}", "wirejudge stress accounts for", best(&|| memory::accounting(&traffic)));
+    table::heading("Load tests", "64-byte frames, one core | Mpps | Of the bare loop");
+    let in_memory = |name, rate: &dyn Fn() -> f64| {
+        let best = (0..runs).map(|_| rate()).fold(0.0, f64::max);
+        table::row(name, Ok(vec![figure(best / 1e6, 1), NONE.into()]));
+    };
+    in_memory("Built in memory: a million flows, with stamps and checksums", &|| memory::building(&traffic));
+    in_memory("Accounted for in memory: compared, ordered and timed", &|| memory::accounting(&traffic));
 
-    println!("\n{:36}{:>8}{:>13}", "sent over veth, 64 bytes", "Mpps", "x bare loop");
     if !wirejudge_lab::privileged() {
-        println!("skipped: it takes root");
+        println!("\nSending is skipped: it takes root.");
         return Ok(());
     }
     let rates = over_veth(&ends, &plan, &traffic, runs)?;
     for (sender, rate) in Sender::VARIANTS.iter().zip(&rates) {
-        match (rate, rates[0]) {
-            (Some(rate), Some(bare)) => println!("{:36}{:>8.3}{:>13.2}", sender.to_string(), rate / 1e6, rate / bare),
-            _ => println!("{:36}not installed", sender.to_string()),
-        }
+        let share = rate.zip(rates[0]).map(|(rate, bare)| rate / bare);
+        table::row(format!("Sent by {sender}"), Ok(vec![figure(rate.map(|rate| rate / 1e6), 3), figure(share, 2)]));
     }
     Ok(())
 }
