@@ -1,6 +1,7 @@
 //! One worker, which judges its share of the packets.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use wirejudge_codegen::Runner;
 use wirejudge_contract::program::Stance;
@@ -50,6 +51,11 @@ impl Engine {
             court.clerk.tally.add_docket(docket);
         }
         court.clerk.take()
+    }
+
+    /// How much time can pass, at least, before a deadline does.
+    pub fn quiet(&self) -> Duration {
+        Duration::from_nanos(self.court.agenda.quiet_until().saturating_sub(self.court.clock.now()))
     }
 
     /// Ends the input: what is still open is inconclusive.

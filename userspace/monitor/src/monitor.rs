@@ -10,6 +10,7 @@ use wirejudge_port::Source;
 
 use crate::archive::Archive;
 use crate::hub::Hub;
+use crate::pause::Vigil;
 use crate::worker::{Crew, Worker};
 use crate::{Controls, Outputs, Pace, lock, window};
 
@@ -82,8 +83,8 @@ impl Monitor {
         let end = window::End::default();
         let sources = if outputs.pace() == Pace::Live { window::align(sources, &end) } else { sources };
         let (hub, inboxes) = Hub::new(sources, self.rulebook.clone(), self.workers);
-        let (rulebook, archive) = (&self.rulebook, &*self.archive);
-        let crew = Crew { hub: &hub, rulebook, archive, outputs, size: self.workers, should_stop: &should_stop };
+        let (rulebook, archive, vigil) = (&self.rulebook, &*self.archive, &Vigil::default());
+        let crew = Crew { hub: &hub, rulebook, archive, outputs, vigil, size: self.workers, should_stop: &should_stop };
         let work = |index, inbox| {
             let shift = AssertUnwindSafe(|| Worker::new(crew, index, inbox).map(Worker::run));
             match panic::catch_unwind(shift) {

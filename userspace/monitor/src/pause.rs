@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::os::fd::RawFd;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
 use crossbeam::channel::{Receiver, Select};
 use mio::unix::SourceFd;
-use mio::{Events, Interest, Poll, Token};
+use mio::{Events, Interest, Poll, Token, Waker};
 
-use crate::Pace;
+use crate::{Pace, lock};
 
 /// A worker counts as busy for this long after its last record.
 const LINGER: Duration = Duration::from_millis(1);
@@ -17,9 +18,39 @@ const LINGER: Duration = Duration::from_millis(1);
 const NAP: Duration = Duration::from_micros(200);
 /// Time passes for the engine only when the sources are read, so this bounds how late a missed deadline is seen.
 const IDLE: Duration = Duration::from_millis(4);
+/// The wait while no worker has had a record for [`ALERT`], and none has a deadline near. Waking is all that a silent
+/// link costs. A mirror takes a wait of 50 ms for a stall.
+const DOZE: Duration = Duration::from_millis(16);
+const ALERT: Duration = Duration::from_millis(100);
+const BELL: Token = Token(usize::MAX);
 
-pub struct Pause {
+/// Keeps all workers of a live run awake while any has something to do, since each needs the others' watermarks.
+#[derive(Default)]
+pub struct Vigil {
+    until: Mutex<Option<Instant>>,
+    bells: Mutex<Vec<Waker>>,
+}
+
+impl Vigil {
+    /// Says whether it is kept at `now`. A worker that `needs` it wakes those who doze.
+    fn is_kept(&self, now: Instant, needs: bool) -> bool {
+        let mut until = lock(&self.until);
+        let was_kept = until.is_some_and(|until| now < until);
+        if needs {
+            *until = Some(now + ALERT);
+            drop(until);
+            if !was_kept {
+                // Should this fail, the worker wakes by itself.
+                lock(&self.bells).iter().for_each(|bell| _ = bell.wake());
+            }
+        }
+        was_kept || needs
+    }
+}
+
+pub struct Pause<'a> {
     pace: Pace,
+    vigil: &'a Vigil,
     poll: Poll,
     events: Events,
     descriptors: HashMap<usize, RawFd>,
@@ -27,10 +58,11 @@ pub struct Pause {
     busy_until: Instant,
 }
 
-impl Pause {
-    pub fn new(pace: Pace) -> io::Result<Self> {
+impl<'a> Pause<'a> {
+    pub fn new(pace: Pace, vigil: &'a Vigil) -> io::Result<Self> {
         let (poll, events) = (Poll::new()?, Events::with_capacity(64));
-        Ok(Self { pace, poll, events, descriptors: HashMap::new(), worked: false, busy_until: Instant::now() })
+        lock(&vigil.bells).push(Waker::new(poll.registry(), BELL)?);
+        Ok(Self { pace, vigil, poll, events, descriptors: HashMap::new(), worked: false, busy_until: Instant::now() })
     }
 
     pub fn note_work(&mut self, worked: bool) {
@@ -49,15 +81,17 @@ impl Pause {
         }
     }
 
-    pub fn wait<T>(&mut self, inbox: &Receiver<T>) {
-        let now = Instant::now();
-        if mem::take(&mut self.worked) {
+    /// No deadline passes for as long as `quiet`.
+    pub fn wait<T>(&mut self, inbox: &Receiver<T>, quiet: Duration) {
+        let (now, worked) = (Instant::now(), mem::take(&mut self.worked));
+        if worked {
             self.busy_until = now + LINGER;
         }
+        let is_alert = self.pace == Pace::Live && self.vigil.is_kept(now, worked || quiet < 2 * DOZE);
         // However a wait ends, the worker looks at everything again.
         match (self.pace, now < self.busy_until) {
             (Pace::Live, true) => thread::sleep(NAP),
-            (Pace::Live, false) => _ = self.poll.poll(&mut self.events, Some(IDLE)),
+            (Pace::Live, false) => _ = self.poll.poll(&mut self.events, Some(if is_alert { IDLE } else { DOZE })),
             // Another worker is about to finish a piece, sooner than a sleeper would wake.
             (Pace::Files, true) => thread::yield_now(),
             (Pace::Files, false) => {

@@ -11,7 +11,7 @@ use wirejudge_model::Batch;
 
 use crate::archive::Archive;
 use crate::hub::{Hub, Issue, Numbered};
-use crate::pause::Pause;
+use crate::pause::{Pause, Vigil};
 use crate::{Outputs, Pace, lock};
 
 const TALLY_INTERVAL: Duration = Duration::from_millis(100);
@@ -24,6 +24,7 @@ pub struct Crew<'a> {
     pub rulebook: &'a Arc<Rulebook>,
     pub archive: &'a Mutex<Archive>,
     pub outputs: &'a Outputs,
+    pub vigil: &'a Vigil,
     pub size: usize,
     pub should_stop: &'a (dyn Fn() -> bool + Sync),
 }
@@ -42,7 +43,7 @@ pub struct Worker<'a> {
     judged: u64,
     /// When the ledger last got a tally, and how many dockets that covered.
     tallied: (Instant, u64),
-    pause: Pause,
+    pause: Pause<'a>,
 }
 
 impl<'a> Worker<'a> {
@@ -64,7 +65,7 @@ impl<'a> Worker<'a> {
             waiting: BTreeMap::new(),
             judged: 0,
             tallied: (Instant::now(), 0),
-            pause: Pause::new(pace)?,
+            pause: Pause::new(pace, crew.vigil)?,
         })
     }
 
@@ -81,7 +82,7 @@ impl<'a> Worker<'a> {
                 if hub.is_over_after(self.judged) {
                     break;
                 }
-                self.pause.wait(&self.inbox);
+                self.pause.wait(&self.inbox, self.engine.quiet());
             }
         }
         let last = self.engine.finish();
