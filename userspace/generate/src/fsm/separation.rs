@@ -25,7 +25,9 @@ impl<'a> Separation<'a> {
     /// Refuses a machine with states that differ only in the inputs they take, since no test may probe that.
     pub fn new(table: &'a Table<'a>) -> Result<Self> {
         let in_output = differences(table, |a, b| a.zip(b).is_some_and(|(a, b)| a.output != b.output));
-        let at_all = differences(table, |a, b| a.map(|a| a.output) != b.map(|b| b.output));
+        let is_partial = table.states().any(|state| table.exits(state).count() < table.inputs().len());
+        let in_any_way = is_partial.then(|| differences(table, |a, b| a.map(|a| a.output) != b.map(|b| b.output)));
+        let at_all = in_any_way.as_ref().unwrap_or(&in_output);
         let vague =
             table.states().tuple_combinations().filter(|&(a, b)| in_output[a][b].is_none() && at_all[a][b].is_some());
         let vague = listed(vague.map(|(a, b)| format!("{} and {}", table.name(a), table.name(b))), "; ");
@@ -70,10 +72,9 @@ impl<'a> Separation<'a> {
     /// A characterising set: any two distinct states differ on one of its words.
     pub fn characterise(&self) -> Vec<Probe> {
         // A long word tends to separate many other pairs on its way, so those that need one go first.
-        let pairs = self.distinct().tuple_combinations();
-        let mut pending = pairs.sorted_by_key(|&(a, b): &(State, State)| self.differences[a][b]).collect_vec();
+        let mut pending: Vec<(State, State)> = self.distinct().tuple_combinations().collect();
         let mut probes = Vec::new();
-        while let Some(&pair) = pending.last() {
+        while let Some(&pair) = pending.iter().max_by_key(|&&(a, b)| self.differences[a][b]) {
             let probe = Probe::new(self.table, self.shortest(pair));
             pending.retain(|&(a, b)| !probe.separates(a, b));
             probes.push(probe);
@@ -134,12 +135,15 @@ fn differences(table: &Table, differ: impl Fn(Option<Step>, Option<Step>) -> boo
     for state in table.states() {
         table.exits(state).for_each(|(input, to)| sources[to][usize::from(input)].push(state));
     }
-    while let Some((a, b, length)) = queue.pop_front() {
+    // Most pairs differ at once, and the search for the others ends with the last of them.
+    let mut unseparated = count * (count - 1) / 2 - queue.len();
+    while let Some((a, b, length)) = queue.pop_front().filter(|_| unseparated > 0) {
         for (input, (into_a, into_b)) in table.inputs().zip(sources[a].iter().zip(&sources[b])) {
             for (&a, &b) in into_a.iter().cartesian_product(into_b) {
                 if found[a][b].is_none() {
                     (found[a][b], found[b][a]) = (Some((length + 1, input)), Some((length + 1, input)));
                     queue.push_back((a, b, length + 1));
+                    unseparated -= 1;
                 }
             }
         }
