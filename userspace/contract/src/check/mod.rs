@@ -23,7 +23,7 @@ pub use state::ends;
 
 use crate::coverage::Decisions;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::hir::{Args, Hir, Id, Op, Type, Words};
+use crate::hir::{Args, Hir, Id, MessageId, Op, Type, Words};
 use crate::source::{Sources, Span};
 use crate::syntax::ast::{self, Item};
 
@@ -43,6 +43,7 @@ pub struct Checker<'a> {
     files: Vec<&'a ast::File>,
     declared: Vec<names::Declared<'a>>,
     by_name: HashMap<(&'a str, &'a str), Vec<usize>>,
+    written_messages: HashMap<MessageId, (usize, &'a ast::Message)>,
     /// The profile's values for parameters, by `protocol.name`.
     overrides: &'a HashMap<String, ast::Expr>,
     /// Whether constants keep showing which parameters they depend on.
@@ -68,6 +69,7 @@ impl<'a> Checker<'a> {
             files,
             declared: Vec::new(),
             by_name: HashMap::default(),
+            written_messages: HashMap::default(),
             overrides,
             open_parameters: false,
             invariants: HashMap::default(),

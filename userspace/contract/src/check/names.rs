@@ -183,13 +183,7 @@ impl<'a> Checker<'a> {
 
     /// The file and the text of a message that is not built in.
     pub fn written_message(&self, message: MessageId) -> (usize, &'a ast::Message) {
-        let written = self.declared.iter().find_map(|declared| match (&declared.progress, declared.written?) {
-            (Progress::Done(Ok(Symbol::Message(id))), (file, _, Declaration::Message(ast))) if *id == message => {
-                Some((file, ast))
-            }
-            _ => None,
-        });
-        written.expect("every message but `frame` and `ip` is declared")
+        *self.written_messages.get(&message).expect("every message but `frame` and `ip` is declared")
     }
 
     pub fn message_named(&mut self, file: usize, name: &Name) -> Result<MessageId> {
@@ -233,6 +227,9 @@ impl<'a> Checker<'a> {
             (Progress::Waiting, Some((file, name, declaration))) => {
                 self.declared[index].progress = Progress::Checking;
                 let result = self.bounded(reference.span, |checker| checker.define(file, name, declaration));
+                if let (Ok(Symbol::Message(id)), Declaration::Message(message)) = (&result, declaration) {
+                    self.written_messages.insert(*id, (file, message));
+                }
                 self.declared[index].progress = Progress::Done(result.clone());
                 result
             }
