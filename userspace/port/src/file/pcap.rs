@@ -46,10 +46,7 @@ impl Pcap {
 
     /// Lists the whole records in the batch's bytes, moving `at` past them.
     pub fn parse(&mut self, batch: &mut Batch, at: &mut usize, ports: &Ports) -> Result<(), Damage> {
-        let Self { endian, nanos_per_unit, record_header, interface } = *self;
-        let Batch { bytes, records, .. } = batch;
-        let bytes = bytes.as_slice();
-        let Interface { port, link_type, limit } = match (interface, bytes.first_chunk()) {
+        let interface = match (self.interface, batch.bytes.first_chunk()) {
             (Some(interface), _) => interface,
             (None, None) => return Ok(()),
             (None, Some(header)) => {
@@ -58,18 +55,29 @@ impl Pcap {
                 *self.interface.insert(interface)
             }
         };
+        // Each byte order gets a loop of its own.
+        match self.endian {
+            Endian::Little => self.records(Endian::Little, interface, batch, at),
+            Endian::Big => self.records(Endian::Big, interface, batch, at),
+        }
+    }
+
+    #[inline(always)]
+    #[allow(clippy::inline_always)]
+    fn records(&self, endian: Endian, interface: Interface, batch: &mut Batch, at: &mut usize) -> Result<(), Damage> {
+        let (Interface { port, link_type, limit }, Batch { bytes, records, .. }) = (interface, batch);
         while let Some(header) = bytes[*at..].first_chunk::<RECORD_HEADER>() {
             let (seconds, fraction) = (endian.u32(header, 0), endian.u32(header, 4));
             let (captured, length) = (endian.u32(header, 8), endian.u32(header, 12));
             if captured as usize > limit {
                 return Err(Damage::TooLong { claimed: captured as usize, limit });
             }
-            let start = *at + record_header;
+            let start = *at + self.record_header;
             let end = start + captured as usize;
             if end > bytes.len() {
                 break;
             }
-            let time = Time(u64::from(seconds) * NANOS_PER_SECOND + u64::from(fraction) * nanos_per_unit);
+            let time = Time(u64::from(seconds) * NANOS_PER_SECOND + u64::from(fraction) * self.nanos_per_unit);
             let length = length.max(captured);
             let frame = Frame { offset: start as u32, captured, length, link_type, flags: FrameFlags::default() };
             records.push(Record { time, port, event: Event::Frame(frame) });
