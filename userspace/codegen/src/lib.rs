@@ -6,6 +6,7 @@
 mod detour;
 mod native;
 mod runner;
+mod scout;
 mod translate;
 
 use std::sync::Arc;

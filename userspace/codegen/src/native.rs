@@ -21,7 +21,7 @@ type Entry = unsafe extern "C" fn(
     slots: *mut u64,
     counters: *mut u64,
     services: *mut Services,
-);
+) -> u64;
 
 /// A compiled routine.
 pub struct Native {
@@ -31,7 +31,7 @@ pub struct Native {
     captured: usize,
     /// The code holds the addresses of the routine's calls and of the detours.
     pub(crate) routine: Arc<Routine>,
-    _detours: Vec<Arc<Block>>,
+    detours: Vec<Arc<Block>>,
     /// Owns the code. It is locked only to make the routine shareable between threads.
     module: Mutex<Option<JITModule>>,
 }
@@ -84,7 +84,7 @@ impl Native {
         // SAFETY: the function was defined with the parameters of `Entry` and the platform's calling convention.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(function)) };
         let Routine { slots, captured, .. } = *routine;
-        Self { entry, slots, captured, routine, _detours: detours, module: Mutex::new(Some(module)) }
+        Self { entry, slots, captured, routine, detours, module: Mutex::new(Some(module)) }
     }
 
     /// Does what [`interpret`] does.
@@ -94,15 +94,55 @@ impl Native {
     /// `scratch` must be for this routine.
     #[inline(always)]
     pub(crate) unsafe fn run<'a, H: Host<'a>>(&self, stage: &mut Stage<'_, H>, scratch: &mut Scratch, counts: bool) {
-        let ((frame, packet), slots) = (stage.host.event(), stage.slots.as_mut_ptr());
-        assert!(stage.slots.len() >= self.slots && frame.len() >= self.captured);
         let counters = scratch.counters[usize::from(!counts)].as_mut_ptr();
         let services = &mut stage.services;
         (services.registers, services.counters) = (scratch.registers.as_mut_ptr(), counters);
         services.scratch = scratch;
+        // SAFETY: the scratch has the routine's counters and registers.
+        unsafe { self.enter(stage, counters) };
+    }
+
+    /// Says whether the routine ended in a break.
+    ///
+    /// # Safety
+    ///
+    /// There must be as many `counters` as the routine has. If it has detours, the services must point to its scratch.
+    #[inline(always)]
+    unsafe fn enter<'a, H: Host<'a>>(&self, stage: &mut Stage<'_, H>, counters: *mut u64) -> bool {
+        let ((frame, packet), slots) = (stage.host.event(), stage.slots.as_mut_ptr());
+        assert!(stage.slots.len() >= self.slots && frame.len() >= self.captured);
         // SAFETY: translation checked that the code stays within the packet and within the routine's slots, counters
         // and registers, and that it reads the frame only within the routine's `captured` or behind a check.
-        unsafe { (self.entry)(frame.as_ptr(), frame.len(), packet, slots, counters, from_mut(stage).cast()) }
+        unsafe { (self.entry)(frame.as_ptr(), frame.len(), packet, slots, counters, from_mut(stage).cast()) != 0 }
+    }
+}
+
+/// A compiled [`Lane`](wirejudge_contract::ir::Lane), and how often each of its leaves was reached.
+pub(crate) struct NativeLane {
+    native: Native,
+    /// By the runs that count, and by the others.
+    reached: [Box<[u64]>; 2],
+    /// For each leaf, the counters of the whole routine that it stands for.
+    meanings: Vec<Vec<u32>>,
+}
+
+impl NativeLane {
+    pub fn new(native: Native, meanings: Vec<Vec<u32>>) -> Self {
+        assert!(native.detours.is_empty(), "a lane has no rare blocks");
+        Self { reached: [(); 2].map(|()| vec![0; native.routine.counters.len()].into()), native, meanings }
+    }
+
+    /// Says whether it has judged the packet.
+    #[inline(always)]
+    pub fn run<'a, H: Host<'a>>(&mut self, stage: &mut Stage<'_, H>, counts: bool) -> bool {
+        // SAFETY: `new` sized the counters, and made sure that there are no detours.
+        unsafe { self.native.enter(stage, self.reached[usize::from(!counts)].as_mut_ptr()) }
+    }
+
+    /// What it has to add to counters of the whole routine.
+    pub fn counts(&self) -> impl Iterator<Item = (usize, u64)> {
+        let leaves = self.meanings.iter().zip(&self.reached[0]);
+        leaves.flat_map(|(counters, &count)| counters.iter().map(move |&counter| (counter as usize, count)))
     }
 }
 

@@ -1,15 +1,20 @@
-//! Runs one routine for one worker: interpreted at first, then compiled as far as the traffic has used it.
+//! Runs one routine for one worker: interpreted at first, then compiled as far as the traffic has used it, and
+//! with a lane for its commonest paths.
 
 use std::sync::Arc;
 
-use wirejudge_contract::ir::{Host, Memory, Routine, Usage, interpret};
+use wirejudge_contract::ir::{Host, Lane, Memory, Recorder, Routine, Usage, interpret};
 
+use crate::native::NativeLane;
+use crate::scout::Scout;
 use crate::{Native, Stage};
 
 /// Interpreting a routine this often costs about as much as compiling what those runs used.
 const HOT: u64 = 200;
 
 pub struct Runner {
+    lane: Option<NativeLane>,
+    scout: Scout,
     native: Option<Arc<Native>>,
     scratch: Scratch,
     compiles: bool,
@@ -37,7 +42,7 @@ impl Runner {
             usage: Usage::of(&routine),
             routine,
         };
-        Self { native: None, scratch, compiles, runs: 0, allowance: 0 }
+        Self { lane: None, scout: Scout::new(), native: None, scratch, compiles, runs: 0, allowance: 0 }
     }
 
     /// One that starts with the code of [`crate::compile_expected`].
@@ -52,15 +57,22 @@ impl Runner {
     }
 
     /// The routine's counters, over the runs that counted.
-    pub fn counts(&self) -> &[u64] {
-        &self.scratch.counters[0]
+    pub fn counts(&self) -> Box<[u64]> {
+        let mut counts = self.scratch.counters[0].clone();
+        self.lane.iter().flat_map(NativeLane::counts).for_each(|(counter, count)| counts[counter] += count);
+        counts
     }
 
     /// Panics if there are too few slots, or if the host's frame is shorter than the routine allows.
     #[inline(always)]
     #[allow(unsafe_code)]
     pub fn run<'a, H: Host<'a>>(&mut self, stage: &mut Stage<'_, H>, counts: bool) {
-        let Some(native) = &self.native else { return self.interpret(&mut stage.host, stage.slots, counts) };
+        if self.lane.as_mut().is_some_and(|lane| lane.run(stage, counts)) {
+            return;
+        }
+        let Some(native) = self.native.as_ref().filter(|_| !self.scout.wants_run()) else {
+            return self.interpret(&mut stage.host, stage.slots, counts);
+        };
         // SAFETY: the code was compiled from the scratch's routine.
         unsafe { native.run(stage, &mut self.scratch, counts) };
         if stage.take_detoured() && self.scratch.usage.statements > self.allowance {
@@ -72,11 +84,27 @@ impl Runner {
     fn interpret(&mut self, host: &mut dyn Host<'_>, slots: &mut [u64], counts: bool) {
         let Scratch { routine, registers, counters, usage } = &mut self.scratch;
         let memory = Memory { slots, counters: &mut counters[usize::from(!counts)], registers };
+        let detoured = usage.statements;
+        usage.recorder = self.native.is_some().then(Recorder::default);
         let _ = interpret(routine, &routine.body, memory, host, usage);
+        if let Some(recorder) = usage.recorder.take() {
+            usage.statements = detoured;
+            return self.scout.observe(routine, recorder.finish()).into_iter().for_each(|lane| self.open(lane));
+        }
         self.runs += 1;
         if self.runs == HOT && self.compiles {
             self.allowance = usage.statements;
             self.compile();
+        }
+    }
+
+    fn open(&mut self, lane: Lane) {
+        match crate::compile_expected(&lane.routine) {
+            Ok(native) => {
+                self.scratch.counters[0] = self.counts();
+                self.lane = Some(NativeLane::new(native, lane.counters));
+            }
+            Err(error) => debug_assert!(false, "{error}"),
         }
     }
 

@@ -23,7 +23,11 @@ pub mod slot {
     pub const BROKEN: u32 = 2;
     /// Two results of the last call.
     pub const RESULT: u32 = 3;
-    pub(crate) const FIRST_FREE: u32 = 5;
+    /// A bit for each of the first 64 sets of nodes that is not empty.
+    pub const GIVEN: u32 = 5;
+    /// The same for those that hold the packet's source, its destination, and the two MAC addresses.
+    pub const LISTINGS: u32 = 6;
+    pub(crate) const FIRST_FREE: u32 = 10;
 }
 
 #[derive(Clone, Default)]
@@ -40,6 +44,7 @@ pub struct Program {
     pub tables: Vec<Table>,
     pub machines: Vec<Machine>,
     pub sites: Vec<Site>,
+    pub lookouts: Vec<Lookout>,
     pub traits: Vec<Trait>,
     /// The names of the sets of nodes that contracts read. The first two are `subjects` and `local`.
     pub node_sets: Vec<String>,
@@ -105,7 +110,9 @@ pub enum Call {
     },
     /// Opens an obligation or starts a timer. Arguments: [`Site::PREAMBLE`] words, each watch's key, then the kept words.
     Open(usize),
-    /// Looks for the earliest obligation under a key, given as arguments, and loads its captures. Results: whether
+    /// Arguments: a key. Result: a bit for each member of the lookout that may have something open under it.
+    Glance(usize),
+    /// Looks for the earliest obligation under the key of the last glance, and loads its captures. Results: whether
     /// there is one, and the doubt about any match with it.
     First {
         site: usize,
@@ -218,8 +225,8 @@ pub struct Site {
     /// How many reactions settle it.
     pub times: u32,
     pub capacity: usize,
-    /// The length of the key under which each watch finds it. The first watch is the reaction; the others cancel.
-    pub key_words: Vec<usize>,
+    /// The first is for the reaction; the others cancel.
+    pub watches: Vec<Watch>,
     /// The kept words are the captures, then the words of `summary`, then those of `description`.
     pub capture_words: usize,
     pub kept_words: usize,
@@ -236,6 +243,31 @@ pub struct Site {
 impl Site {
     /// Doubt, the responsible node's address (two words, zero for none), and the start and end of the window.
     pub const PREAMBLE: usize = 5;
+}
+
+/// One way in which packets find what is open at a site.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Watch {
+    pub key_words: usize,
+    /// Under this profile no packet can match it.
+    pub idle: bool,
+    /// The lookout that it is in, and its bit there. A timer's is in none.
+    pub lookout: usize,
+    pub bit: u64,
+}
+
+/// Watches that look for the same packets under the same key.
+#[derive(Clone, Debug)]
+pub struct Lookout {
+    pub(crate) message: usize,
+    pub scope: Scope,
+    pub key_words: usize,
+    /// Each is a site and one of its watches. Their bits count from the lowest.
+    pub members: Vec<(usize, usize)>,
+    /// The members whose site expects or allows.
+    pub explaining: u64,
+    /// Tells it from the others, and stays the same when their numbers change.
+    pub salt: u64,
 }
 
 /// A trait of the capture that contracts detect.

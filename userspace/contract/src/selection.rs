@@ -70,6 +70,10 @@ impl Selection {
             }
             for (site, obligation) in rule.obligations(hir) {
                 for (index, watch) in obligation.watches.iter().enumerate() {
+                    let never = |condition| never_holds(hir, &selection.empty, condition);
+                    if index > 0 && (never(watch.residue) || never_comes(hir, &selection.empty, watch.message)) {
+                        continue;
+                    }
                     selection.watches.entry(watch.message).or_default().push((site, index));
                     selection.watched.extend(hir.lineage(watch.message));
                 }

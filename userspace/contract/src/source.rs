@@ -57,7 +57,7 @@ impl Sources {
             folders.extend(folder.dirs());
             files.extend(folder.files().filter(|file| is_source(file.path())).map(|file| File {
                 name: format!("rules/{}", file.path().display()),
-                text: String::from_utf8_lossy(file.contents()).into(),
+                text: file.contents_utf8().expect("the library is in UTF-8").into(),
                 built_in: true,
                 embedded: true,
             }));

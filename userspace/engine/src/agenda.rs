@@ -4,61 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use wirejudge_contract::program::{Scope, Site, Stance};
-use wirejudge_model::{Exhibit, Link, Node, Reason, Sighting, Time};
-use wirejudge_wire::{Packet, flag};
+use wirejudge_model::Reason;
 
 use crate::index::Index;
-use crate::keys::Keys;
+use crate::pending::Pending;
 use crate::table::quota;
 use crate::{SHARDS, prefetch};
-
-/// Bounds the work of matching one packet.
-const MOST_UNDER_ONE_KEY: usize = 64;
-
-/// What is remembered of the packet that opened an obligation or started a timer.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct Origin {
-    pub frame: u64,
-    pub link: Link,
-    pub stamp: Time,
-    pub keys: Keys,
-    pub src: [u64; 2],
-    pub dst: [u64; 2],
-    pub src_mac: u64,
-    pub has_ip: bool,
-    pub guessed: bool,
-}
-
-/// What a reaction looks at comes first, to take few cache lines.
-#[derive(Default)]
-#[repr(C)]
-pub struct Pending {
-    /// How many more reactions settle it; for a timer, how many more timers its expiry may lead to.
-    pub remaining: u32,
-    pub subject: bool,
-    /// Why it must not fail, whatever happens.
-    pub excuse: Option<Reason>,
-    /// How often its deadline passed in a long silence, which may have been a step of the clock.
-    pub reprieves: u8,
-    pub accusation: Option<Box<Accusation>>,
-    pub opened: u64,
-    /// When the window begins in which a reaction counts.
-    pub starts: u64,
-    pub origin: Origin,
-    pub due: u64,
-    /// The address of the node that must react, or not react.
-    pub responsible: [u64; 2],
-    pub exhibit: Option<Box<Exhibit>>,
-}
-
-/// A forbidden or unprompted packet, held for a moment in case its cause was captured after it.
-pub struct Accusation {
-    pub time: u64,
-    pub node: Node,
-    pub subject: bool,
-    pub sighting: Sighting,
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Handle {
@@ -93,28 +44,42 @@ struct Register {
     quotas: [u32; 2],
 }
 
+struct Queue {
+    entries: BinaryHeap<Reverse<(Alarm, Handle)>>,
+    quiet_until: u64,
+    /// Of all registers.
+    places: usize,
+}
+
 pub struct Agenda {
     registers: Vec<Register>,
-    queue: BinaryHeap<Reverse<(Alarm, Handle)>>,
-    quiet_until: u64,
-    places: usize,
+    queue: Queue,
     serial: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub site: usize,
+    pub shard: usize,
+    pub subject: bool,
+    /// One for each watch that is not idle.
+    pub keys: &'a [Option<u64>],
+    pub kept: &'a [u64],
+    pub due: u64,
 }
 
 impl Agenda {
     pub fn new(sites: &[Site]) -> Self {
         let register = |site: &Site| Register {
             places: Vec::new(),
-            index: Index::new(site.key_words.len(), site.kept_words),
+            index: Index::new(site.watches.len(), site.kept_words),
             free: Vec::new(),
             accounts: vec![0; 2 * (SHARDS + 1)],
             quotas: quotas(site),
         };
         Self {
             registers: sites.iter().map(register).collect(),
-            queue: BinaryHeap::new(),
-            quiet_until: u64::MAX,
-            places: 0,
+            queue: Queue { entries: BinaryHeap::new(), quiet_until: u64::MAX, places: 0 },
             serial: 0,
         }
     }
@@ -125,28 +90,28 @@ impl Agenda {
         register.accounts[2 * shard + usize::from(subject)] < register.quotas[usize::from(subject)]
     }
 
-    /// Adds one for which there is room, to be filled in and scheduled. `None` if too many have one of its keys.
+    /// Adds one for which there is room, to be filled in. `None` if too many have one of its keys.
     #[inline(always)]
-    pub fn add(&mut self, site: usize, shard: usize, subject: bool, keys: &[u64], kept: &[u64]) -> Option<Handle> {
-        let register = &mut self.registers[site];
-        let account = 2 * shard + usize::from(subject);
-        for (watch, &key) in keys.iter().enumerate() {
-            let mut alike = 0;
-            register.index.under(watch, key, |_| {}, |_| alike += 1);
-            (alike < MOST_UNDER_ONE_KEY).then_some(())?;
-        }
+    pub fn add(&mut self, request: Request<'_>) -> Option<(Handle, &mut Pending)> {
+        let Request { site, shard, subject, keys, kept, due } = request;
+        let Self { registers, queue, serial, .. } = self;
+        let register = &mut registers[site];
+        register.index.has_room(keys).then_some(())?;
         let place = register.free.pop().unwrap_or_else(|| {
-            self.places += 1;
+            queue.places += 1;
             register.grow()
         });
         register.index.insert(place, keys, kept);
+        let account = 2 * shard + usize::from(subject);
         register.accounts[account] += 1;
-        let held = &mut register.places[place as usize];
-        (held.account, held.alarm) = (account, Some(Alarm::default()));
         if let Some(&next) = register.free.last() {
             register.prefetch(next);
         }
-        Some(Handle { site: site as u32, place })
+        *serial += 1;
+        let (handle, held) = (Handle { site: site as u32, place }, &mut register.places[place as usize]);
+        held.account = account;
+        queue.set(held, handle, (due, *serial));
+        Some((handle, &mut held.pending))
     }
 
     pub fn open_at(&self, site: usize) -> Vec<Handle> {
@@ -158,77 +123,72 @@ impl Agenda {
     pub fn inherit(&mut self, old: &mut Self, heirs: &[Option<usize>]) {
         for (register, heir) in old.registers.iter_mut().zip(heirs) {
             if let &Some(heir) = heir {
-                self.places += register.places.len();
+                self.queue.places += register.places.len();
                 std::mem::swap(register, &mut self.registers[heir]);
             }
         }
         let renumbered = |Reverse((alarm, handle)): Reverse<(Alarm, Handle)>| {
             Some(Reverse((alarm, Handle { site: heirs[handle.site as usize]? as u32, ..handle })))
         };
-        self.queue = old.queue.drain().filter_map(renumbered).collect();
-        (self.quiet_until, self.serial) = (old.quiet_until, old.serial);
+        self.queue.entries = old.queue.entries.drain().filter_map(renumbered).collect();
+        (self.queue.quiet_until, self.serial) = (old.queue.quiet_until, old.serial);
     }
 
     /// Returns whether it was still open.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, Handle { site, place }: Handle) -> bool {
         let register = &mut self.registers[site as usize];
-        if register.places[place as usize].alarm.take().is_none() {
+        let held = &mut register.places[place as usize];
+        if held.alarm.take().is_none() {
             return false;
         }
+        register.accounts[held.account] -= 1;
         register.index.remove(place);
-        register.accounts[register.places[place as usize].account] -= 1;
         register.free.push(place);
         true
     }
 
-    #[inline]
     pub fn schedule(&mut self, handle: Handle, time: u64) {
         self.serial += 1;
-        let alarm = (time, self.serial);
-        let place = self.place(handle);
-        place.alarm = Some(alarm);
-        if place.queued.is_none_or(|queued| queued > alarm) {
-            self.enqueue(handle, alarm);
-        }
-    }
-
-    fn enqueue(&mut self, handle: Handle, alarm: Alarm) {
-        self.place(handle).queued = Some(alarm);
-        self.queue.push(Reverse((alarm, handle)));
-        self.wake_at(alarm.0);
-        if self.queue.len() > 2 * self.places {
-            let current = |Handle { site, place }: Handle| self.registers[site as usize].places[place as usize].queued;
-            self.queue.retain(|&Reverse((alarm, handle))| current(handle) == Some(alarm));
-        }
+        self.queue.set(place_of(&mut self.registers, handle), handle, (time, self.serial));
     }
 
     /// No alarm goes off before this time.
     #[inline]
     pub fn quiet_until(&self) -> u64 {
-        self.quiet_until
+        self.queue.quiet_until
     }
 
     /// Ends the quiet no later than this, until [`Self::next_before`] is asked.
     pub fn wake_at(&mut self, time: u64) {
-        self.quiet_until = self.quiet_until.min(time);
+        self.queue.quiet_until = self.queue.quiet_until.min(time);
     }
 
     /// The next one whose alarm is before `time`, and that alarm's time. It must be removed or scheduled anew.
     pub fn next_before(&mut self, time: u64) -> Option<(Handle, u64)> {
+        let Self { registers, queue, .. } = self;
+        if queue.is_bloated() {
+            queue.entries.retain(|&Reverse((alarm, handle))| place_of(registers, handle).queued == Some(alarm));
+        }
         loop {
-            self.quiet_until = self.queue.peek().map_or(u64::MAX, |&Reverse(((time, _), _))| time);
-            if self.quiet_until >= time {
+            queue.quiet_until = queue.entries.peek().map_or(u64::MAX, |&Reverse(((time, _), _))| time);
+            if queue.quiet_until >= time {
                 return None;
             }
-            let Reverse((queued, handle)) = self.queue.pop()?;
-            let place = self.place(handle);
+            let Reverse((queued, handle)) = queue.entries.pop()?;
+            let place = place_of(registers, handle);
             match place.queued.take_if(|current| *current == queued).and(place.alarm) {
                 Some(alarm) if alarm == queued => return Some((handle, alarm.0)),
-                Some(alarm) => self.enqueue(handle, alarm),
+                Some(alarm) => queue.set(place, handle, alarm),
                 None => {}
             }
         }
+    }
+
+    /// False if a watch finds nothing under this key.
+    #[inline(always)]
+    pub fn may_have(&self, site: usize, watch: usize, key: u64) -> bool {
+        self.registers[site].index.may_have(watch, key)
     }
 
     /// Shows `each` those that a watch finds under this key, in no particular order.
@@ -254,7 +214,7 @@ impl Agenda {
 
     #[inline]
     pub fn get_mut(&mut self, handle: Handle) -> &mut Pending {
-        &mut self.place(handle).pending
+        &mut place_of(&mut self.registers, handle).pending
     }
 
     /// The key under which its reaction finds it.
@@ -272,10 +232,32 @@ impl Agenda {
     pub fn kept(&self, Handle { site, place }: Handle) -> &[u64] {
         self.registers[site as usize].index.kept(place)
     }
+}
 
-    #[inline]
-    fn place(&mut self, Handle { site, place }: Handle) -> &mut Place {
-        &mut self.registers[site as usize].places[place as usize]
+#[inline(always)]
+fn place_of(registers: &mut [Register], Handle { site, place }: Handle) -> &mut Place {
+    &mut registers[site as usize].places[place as usize]
+}
+
+impl Queue {
+    #[inline(always)]
+    fn set(&mut self, place: &mut Place, handle: Handle, alarm: Alarm) {
+        place.alarm = Some(alarm);
+        if place.queued.is_none_or(|queued| queued.0 > alarm.0) {
+            place.queued = Some(alarm);
+            self.push(alarm, handle);
+        }
+    }
+
+    #[inline(never)]
+    fn push(&mut self, alarm: Alarm, handle: Handle) {
+        self.entries.push(Reverse((alarm, handle)));
+        self.quiet_until = if self.is_bloated() { 0 } else { self.quiet_until.min(alarm.0) };
+    }
+
+    /// Whether most entries are outdated, their alarms having been brought forward.
+    fn is_bloated(&self) -> bool {
+        self.entries.len() > 2 * self.places
     }
 }
 
@@ -306,28 +288,4 @@ impl Register {
         prefetch(&origin.keys.identity);
         prefetch(exhibit);
     }
-}
-
-impl Origin {
-    pub fn sender(&self) -> Node {
-        sender(self.src, self.src_mac, self.has_ip)
-    }
-
-    /// As much of the packet as is remembered.
-    pub fn packet(&self) -> Packet {
-        let Self { src, dst, src_mac, link, .. } = *self;
-        let (ip_version, flags) = (if self.has_ip { 6 } else { 0 }, if self.guessed { flag::GUESSED } else { 0 });
-        Packet { src, dst, src_mac, link, flags, ip_version, ..Packet::default() }
-    }
-
-    pub fn sighting(&self, summary: String, exhibit: Option<Exhibit>) -> Sighting {
-        let addresses =
-            self.has_ip.then(|| (wirejudge_contract::address(self.src), wirejudge_contract::address(self.dst)));
-        Sighting { number: self.frame, time: self.stamp, addresses, summary, exhibit }
-    }
-}
-
-pub fn sender(ip: [u64; 2], mac: u64, has_ip: bool) -> Node {
-    let mac = (mac != Packet::NO_MAC).then_some(wirejudge_model::Mac(mac));
-    Node { ip: has_ip.then(|| wirejudge_contract::address(ip)), mac }
 }

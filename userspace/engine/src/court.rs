@@ -11,8 +11,9 @@ use crate::clock::Clock;
 use crate::evidence::Shelf;
 use crate::gaps::Coverage;
 use crate::keys::Keys;
-use crate::obligation::{MOST_RESTARTS, Search};
-use crate::recent::{COPIES, Recent, STRAYS};
+use crate::matching::Search;
+use crate::obligation::MOST_RESTARTS;
+use crate::recent::{COPIES, Recent, STRAYS, Strays};
 use crate::rulebook::Rulebook;
 use crate::skew::Anteroom;
 use crate::table::Table;
@@ -33,7 +34,7 @@ pub struct Court {
     pub agenda: Agenda,
     pub clerk: Clerk,
     /// Reactions that found nothing open.
-    pub strays: Recent<STRAYS>,
+    pub strays: Strays,
     /// Timers that were told to stop, and were not running on that link.
     pub stray_stops: Recent<STRAYS>,
     /// For each site, how many timers found no room.
@@ -42,22 +43,24 @@ pub struct Court {
     pub anteroom: Anteroom,
     /// The last frame that was stamped earlier than one before it, and where it belongs in the engine's time.
     pub latecomer: (u64, u64),
-    /// For each routine, the table that its last packet with any state needed first, or else any.
-    pub habits: Vec<usize>,
+    /// The table without keys that a packet last began with. The coming packets probably need it too.
+    pub habit: usize,
 
     // The rest lasts for one event.
     /// Whether there is more to do than to store what was changed: routines to enter, charges to lay, strays to note.
     pub unfinished: bool,
     pub entered: VecDeque<usize>,
-    /// The tables with an entry in the slots.
-    pub selected: Vec<usize>,
+    /// The last of the tables with an entry in the slots. Each names the one before it.
+    pub selected: Option<usize>,
     /// The earlier frame that the state last read came from, and its time.
     pub witness: Option<(u64, u64)>,
     /// Why state that it read was no longer known, if that is the capture's fault.
     pub forgot: Option<Reason>,
     pub search: Search,
-    /// The shards and keys under which this packet found nothing open. It is no reaction to what it opens itself.
-    pub new_strays: Vec<(usize, u64)>,
+    /// Of the obligation that is being opened.
+    pub new_keys: Vec<Option<u64>>,
+    /// What this packet adds to `strays` once it is judged: it is no reaction to what it opens itself.
+    pub new_strays: Vec<(usize, u64, u64)>,
     /// Obligations that this packet breaks, unless something explains it.
     pub accused: Vec<Handle>,
     /// Whether anything expects or allows this packet, and whether something of its link does.
@@ -70,7 +73,7 @@ impl Court {
         let program = &rulebook.program;
         Self {
             worker,
-            shards: (worker..SHARDS).step_by(rulebook.settings.workers).map(|shard| 1 << shard).sum(),
+            shards: (0..SHARDS).map(|shard| u64::from(rulebook.owner_of(shard) == worker) << shard).sum(),
             first: worker == 0,
             copies: Recent::default(),
             clock: Clock::default(),
@@ -85,13 +88,14 @@ impl Court {
             shelf: Shelf::default(),
             anteroom: Anteroom::new(),
             latecomer: (u64::MAX, 0),
-            habits: vec![0; program.routines()],
+            habit: 0,
             unfinished: false,
             entered: VecDeque::new(),
-            selected: Vec::new(),
+            selected: None,
             witness: None,
             forgot: None,
             search: Search::default(),
+            new_keys: Vec::new(),
             new_strays: Vec::new(),
             accused: Vec::new(),
             explained: [false; 2],

@@ -34,7 +34,6 @@ impl Disorder {
         self.heard[LINK_SHARD] > time
     }
 
-    /// A packet turns up now that belongs at an earlier time.
     pub fn hear_late(&mut self, keys: &Keys, time: u64, now: u64) {
         self.marks.resize(PAIRS + 1, 0);
         for (scope, shard) in [(Scope::Pair, keys.home()), (Scope::Link, keys.audience())] {

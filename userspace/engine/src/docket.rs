@@ -31,6 +31,8 @@ pub struct Docket {
     alike: Vec<u32>,
     /// The records that hold no plain packet.
     others: Vec<u32>,
+    /// Takes turns with `items` when those must move.
+    spare: Vec<Item>,
 }
 
 /// A packet, where it came from, and where it goes.
@@ -47,9 +49,27 @@ pub(crate) struct Item {
 impl Item {
     /// `data` is the frame, which starts at `offset`.
     #[inline(always)]
-    fn new(rulebook: &Rulebook, packet: Packet, shape: Option<Shape>, record: u32, offset: u32, data: &[u8]) -> Self {
-        let keys = rulebook.hashing.keys(&packet, data, rulebook.replicates(&packet));
-        Self { packet, keys, record, routine: rulebook.routine_for(shape), bytes: [offset, offset + data.len() as u32] }
+    fn new(rulebook: &Rulebook, packet: Packet, record: u32, offset: u32, data: &[u8]) -> Self {
+        let mut item = Self::default();
+        item.fill(rulebook, packet, None, [record, offset], data);
+        item
+    }
+
+    /// What is put away first leaves room in the registers for the hashes.
+    #[inline(always)]
+    fn fill(
+        &mut self,
+        rulebook: &Rulebook,
+        packet: Packet,
+        shape: Option<Shape>,
+        [record, offset]: [u32; 2],
+        data: &[u8],
+    ) {
+        (self.packet, self.routine) = (packet, rulebook.routine_for(shape));
+        (self.record, self.bytes) = (record, [offset, offset + data.len() as u32]);
+        // Cutting a plain packet's bytes to its length tells the compiler that all of it is there.
+        let data = if shape.is_some() { &data[..packet.ip_end as usize] } else { data };
+        self.keys = rulebook.hashing.keys(&packet, data, rulebook.replicates(&packet));
     }
 }
 
@@ -99,7 +119,7 @@ impl Docket {
         }
         self.shares.resize(workers, Vec::new());
         self.shares.iter_mut().for_each(Vec::clear);
-        let owners: [usize; SHARDS] = std::array::from_fn(|shard| shard % workers);
+        let owners: [usize; SHARDS] = std::array::from_fn(|shard| rulebook.owner_of(shard));
         for (Item { keys, .. }, index) in self.items.iter().zip(0..) {
             match owners.get(keys.audience()) {
                 Some(&owner) => self.shares[owner].push(index),
@@ -144,20 +164,18 @@ impl Docket {
     #[inline(never)]
     fn decode_shape<const SHAPE: usize>(&mut self, rulebook: &Rulebook, chains: [u32; Shape::SIZES]) {
         let (Self { batch, items, health, alike, others, .. }, shape) = (self, Shape::nth(SHAPE));
+        let (records, bytes) = (&batch.records[..], &batch.bytes[..]);
+        let (items, alike) = (&mut items[..records.len()], &alike[..records.len()]);
         for mut index in chains {
-            while let Some(record @ Record { event: Event::Frame(frame), .. }) = batch.records.get(index as usize) {
-                let (data, next) = (batch.data(frame), alike[index as usize]);
-                if let Some(coming) = batch.records.get(next as usize).and_then(frame_of) {
-                    prefetch_index(&batch.bytes, coming.offset as usize);
-                    prefetch_index(&batch.bytes, (coming.offset + coming.captured) as usize);
-                }
-                if let Some(packet) = decode_plain(shape, frame, data, record.port.group) {
+            while let Some(Record { event: Event::Frame(frame), port, .. }) = records.get(index as usize) {
+                let data = &bytes[frame.offset as usize..frame.offset as usize + frame.captured as usize];
+                if let Some(packet) = decode_plain(shape, frame, data, port.group) {
+                    items[index as usize].fill(rulebook, packet, Some(shape), [index, frame.offset], data);
                     health.observe(&packet);
-                    items[index as usize] = Item::new(rulebook, packet, Some(shape), index, frame.offset, data);
                 } else {
                     others.push(index);
                 }
-                index = next;
+                index = alike[index as usize];
             }
         }
     }
@@ -165,9 +183,10 @@ impl Docket {
     /// Such a record may hold no packet, or several, and then the items after it must move.
     #[inline(never)]
     fn decode_others(&mut self, rulebook: &Rulebook) {
-        let Self { batch, items, undecoded, health, others, .. } = self;
+        let Self { batch, items, undecoded, health, others, spare: moved, .. } = self;
         others.sort_unstable();
-        let (mut packets, mut moved, mut kept) = (Vec::new(), Vec::new(), 0);
+        moved.clear();
+        let (mut packets, mut kept) = (Vec::new(), 0);
         for &index in &*others {
             let (record, place) = (&batch.records[index as usize], index as usize);
             let frame = frame_of(record).copied().unwrap_or_default();
@@ -179,16 +198,19 @@ impl Docket {
             for packet in &packets {
                 health.observe(packet);
             }
-            let item = |packet: &Packet| Item::new(rulebook, *packet, None, index, frame.offset, data);
-            if let [only] = &packets[..] {
-                items[place] = item(only);
+            let item = |packet: &Packet| Item::new(rulebook, *packet, index, frame.offset, data);
+            if let [only] = packets[..] {
+                items[place].fill(rulebook, only, None, [index, frame.offset], data);
             } else {
                 moved.extend_from_slice(&items[kept..place]);
                 moved.extend(packets.iter().map(item));
                 kept = place + 1;
             }
         }
-        items.splice(..kept, moved);
+        if kept > 0 {
+            moved.extend_from_slice(&items[kept..]);
+            std::mem::swap(items, moved);
+        }
     }
 
     /// Verifies the packets that we have keys for, and adds after each those that it decrypts to.
@@ -206,7 +228,7 @@ impl Docket {
             let (bytes, found) = keyring.open(&item.packet, self.data(&item));
             let start = (self.batch.bytes.len() + self.opened.len()) as u32;
             found[1..].iter().for_each(|(inner, _)| self.health.observe(inner));
-            let opened = |(packet, size)| Item::new(rulebook, packet, None, item.record, start, &bytes[..size]);
+            let opened = |(packet, size)| Item::new(rulebook, packet, item.record, start, &bytes[..size]);
             self.items.extend(found.into_iter().map(opened));
             self.opened.extend(bytes);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use wirejudge_codegen::Runner;
-use wirejudge_contract::program::Stance;
+use wirejudge_contract::program::{Stance, slot};
 use wirejudge_model::{Event, Port, Reason, Record, TableFill, Time};
 use wirejudge_wire::Packet;
 
@@ -30,6 +30,7 @@ impl Engine {
         let shadow = rulebook.shadow.clone().map(|shadow| Box::new(Self::new(shadow, worker)));
         let program = &rulebook.program;
         let mut slots = vec![0; program.arguments];
+        slots[slot::GIVEN as usize] = rulebook.directories[0].given;
         // A subject's reaction is of interest even when nothing is open: its stimulus may have been captured after it.
         for site in program.sites.iter().filter(|site| matches!(site.stance, Stance::Expect | Stance::Allow)) {
             slots[site.watching] = rulebook.has_subjects().into();
@@ -77,7 +78,7 @@ impl Engine {
         }
         let counters =
             self.runners.iter().flatten().flat_map(|runner| runner.routine().counters.iter().zip(runner.counts()));
-        for (tallied, &count) in counters {
+        for (tallied, count) in counters {
             for tallied in tallied {
                 let counts = &mut tally.requirements[tallied.requirement];
                 *tallied.case.map_or(&mut counts.applied, |case| &mut counts.cases[case]) += count;

@@ -65,7 +65,7 @@ impl Hearing<'_> {
         let account = || {
             let (summary, detail) = slots[rulebook.program.arguments..].split_at(check.summary.words());
             let earlier = match (stimulus, *witness) {
-                (Some(handle), _) => Some(crate::obligation::stimulus(rulebook, agenda, handle)),
+                (Some(handle), _) => Some(crate::conclusion::stimulus(rulebook, agenda, handle)),
                 (_, Some((number, time))) if basis != Basis::Packet && number != origin.frame => {
                     let summary = "the earlier packet that it is held against".to_owned();
                     Some(Sighting {
@@ -83,8 +83,9 @@ impl Hearing<'_> {
             Account { frames, detail: check.detail.render(detail), awaited: false }
         };
         if excuse.is_none() && basis != Basis::Packet && of_packet && anteroom.has_room(shard) {
-            let lacking = selected.iter().filter(|_| basis == Basis::Absence);
-            let entries = lacking.filter_map(|&table| Some((table, tables[table].selected()?.key))).collect();
+            let lacking = selected.filter(|_| basis == Basis::Absence);
+            let lacking = std::iter::successors(lacking, |&table| tables[table].selected_before);
+            let entries = lacking.filter_map(|table| Some((table, tables[table].selected()?.key))).collect();
             anteroom.admit(Waiting {
                 charge,
                 account: account(),

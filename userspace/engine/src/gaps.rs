@@ -34,6 +34,8 @@ pub struct Coverage {
     /// When the capture began.
     pub began: u64,
     stepped: u64,
+    /// The latest of all gaps, steps and disorders.
+    last_upset: u64,
     /// For each group of ports, the end of its latest gap.
     gaps: Vec<u64>,
     /// Packets that could not be read. One in the links' shard may have belonged to any.
@@ -58,15 +60,32 @@ impl Coverage {
         let group = usize::from(group);
         self.gaps.resize(self.gaps.len().max(group + 1), 0);
         self.gaps[group] = self.gaps[group].max(until);
+        self.last_upset = self.last_upset.max(until);
     }
 
     pub fn clock_stepped(&mut self, now: u64) {
-        self.stepped = now;
+        (self.stepped, self.last_upset) = (now, self.last_upset.max(now));
     }
 
-    /// State that was written up to this time cannot be trusted.
-    #[inline]
-    pub fn stale_until(&self, group: u16) -> u64 {
+    /// A packet turns up now that belongs at an earlier time.
+    pub fn came_late(&mut self, keys: &Keys, time: u64, now: u64) {
+        self.disorder.hear_late(keys, time, now);
+        self.last_upset = self.last_upset.max(now);
+    }
+
+    /// Whether no state that was written at this time can be stale.
+    #[inline(always)]
+    pub fn is_calm_since(&self, written: u64) -> bool {
+        written > self.last_upset
+    }
+
+    /// State of this scope that was written up to this time cannot be trusted, for this reason.
+    pub fn stale_until(&self, keys: &Keys, group: u16, scope: Scope) -> (u64, Reason) {
+        let (gap, disorder) = (self.last_gap(group), self.disorder.until(keys, scope));
+        if gap > disorder { (gap, Reason::Gap) } else { (disorder, Reason::Reordering) }
+    }
+
+    fn last_gap(&self, group: u16) -> u64 {
         self.gaps.get(usize::from(group)).map_or(self.stepped, |&gap| gap.max(self.stepped))
     }
 
@@ -86,7 +105,7 @@ impl Coverage {
     /// Why the record of one scope is not whole and in order since this time.
     fn broken(&self, group: Option<u16>, keys: &Keys, scope: Scope, since: u64) -> Option<Reason> {
         let anywhere = || self.gaps.iter().copied().fold(self.stepped, u64::max);
-        if group.map_or_else(anywhere, |group| self.stale_until(group)) >= since.max(1) {
+        if group.map_or_else(anywhere, |group| self.last_gap(group)) >= since.max(1) {
             return Some(if self.stepped >= since.max(1) { Reason::ClockStep } else { Reason::Gap });
         }
         (self.disorder.until(keys, scope) >= since.max(1)).then_some(Reason::Reordering)

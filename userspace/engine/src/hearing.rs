@@ -3,14 +3,14 @@
 use strum::VariantArray;
 use wirejudge_contract::ir::Host;
 use wirejudge_contract::program::{Call, MachineRequest, Scope, slot};
-use wirejudge_model::{Mac, Node, Reason};
-use wirejudge_wire::{Packet, flag};
+use wirejudge_model::{Node, Reason};
+use wirejudge_wire::Packet;
 
-use crate::agenda::Origin;
 use crate::court::Court;
+use crate::directory::Directory;
 use crate::evidence::Captured;
 use crate::keys::Keys;
-use crate::recent::{Recent, STRAYS};
+use crate::pending::Origin;
 use crate::rulebook::{Evidence, Rulebook};
 
 const MOST_SUBJECT_MACS: usize = 1024;
@@ -54,8 +54,11 @@ impl<'a> Host<'a> for Hearing<'a> {
             Call::Select(table) | Call::SelectKeyless(table) => self.select(table, slots),
             Call::Enter(routine) => self.enter(routine),
             Call::Open(site) => self.open(site, slots),
+            Call::Glance(lookout) => self.glance(lookout, slots),
             Call::First { site, watch } => self.first(site, watch, slots),
+            Call::Next => self.next(slots),
             Call::Matched => self.matched(slots),
+            Call::Digest => self.digest(slots),
             _ => self.serve(call, slots),
         }
     }
@@ -66,6 +69,18 @@ impl Hearing<'_> {
     fn enter(&mut self, routine: usize) {
         self.court.entered.push_back(routine);
         self.court.unfinished = true;
+    }
+
+    #[inline(never)]
+    fn digest(&mut self, slots: &mut [u64]) {
+        slots[slot::RESULT as usize] = self.rulebook.hashing.bytes(self.bytes(slots));
+    }
+
+    /// The part of the frame that a call's arguments name.
+    #[inline(always)]
+    fn bytes(&self, slots: &[u64]) -> &[u8] {
+        let bounds = &slots[self.rulebook.program.arguments..][..2];
+        self.captured.data.get(bounds[0] as usize..bounds[1] as usize).unwrap_or_default()
     }
 
     #[inline(never)]
@@ -105,30 +120,17 @@ impl Hearing<'_> {
                 }
             }
             Call::Probe(decision) => self.count_decision(decision, slots),
-            Call::Next => self.next(slots),
             Call::Inspect(site) => self.inspect(site, slots),
             Call::Cancel(site) => self.stop(site, slots),
-            Call::Digest | Call::AllZero => {
-                let bytes = self
-                    .captured
-                    .data
-                    .get(slots[arguments] as usize..slots[arguments + 1] as usize)
-                    .unwrap_or_default();
-                slots[results] = if matches!(call, Call::Digest) {
-                    self.rulebook.hashing.bytes(bytes)
-                } else {
-                    bytes.iter().all(|&byte| byte == 0).into()
-                };
-            }
+            Call::AllZero => slots[results] = self.bytes(slots).iter().all(|&byte| byte == 0).into(),
             Call::Listed(set) => {
-                let (set, [high, low, mac]) =
-                    (&self.rulebook.node_sets[set], std::array::from_fn(|index| slots[arguments + index]));
-                let node = if mac == Packet::NO_MAC {
-                    Node { ip: Some(wirejudge_contract::address([high, low])), mac: None }
-                } else {
-                    Node { ip: None, mac: Some(Mac(mac)) }
+                let (directory, bit) =
+                    (&self.rulebook.directories[set / Directory::MOST_SETS], set % Directory::MOST_SETS);
+                let sets = match slots[arguments + 2] {
+                    Packet::NO_MAC => directory.of_address([slots[arguments], slots[arguments + 1]]),
+                    mac => directory.of_mac(mac),
                 };
-                (slots[results], slots[results + 1]) = (set.contains(node).into(), (!set.is_empty()).into());
+                (slots[results], slots[results + 1]) = (sets >> bit & 1, directory.given >> bit & 1);
             }
             // Served by `call` itself, or counted by another worker.
             _ => {}
@@ -163,19 +165,16 @@ impl Hearing<'_> {
         while let Some(handle) = self.court.accused.pop() {
             self.accuse(handle, slots);
         }
-        while let Some((shard, key)) = self.court.new_strays.pop() {
-            self.court.strays.insert(Recent::<STRAYS>::place(shard, key), key, self.now);
+        while let Some((shard, key, members)) = self.court.new_strays.pop() {
+            self.court.strays.add(shard, key, self.now, members);
         }
         self.court.unfinished = false;
     }
 
     /// Ends the event, and stores what it changed.
     #[inline(always)]
-    pub fn adjourn(&mut self, routine: usize, slots: &mut [u64]) {
-        while let Some(table) = self.court.selected.pop() {
-            self.store(table, slots);
-            self.court.habits[routine] = table;
-        }
+    pub fn adjourn(&mut self, slots: &mut [u64]) {
+        self.store_all(slots);
         (self.court.witness, self.court.forgot, self.court.explained) = (None, None, [false; 2]);
     }
 
@@ -206,19 +205,7 @@ impl Hearing<'_> {
 
     #[inline(always)]
     pub fn origin(&self) -> Origin {
-        let Packet { src, dst, src_mac, link, ip_version, .. } = *self.packet;
-        let guessed = self.packet.has(flag::GUESSED);
-        Origin {
-            frame: self.frame,
-            stamp: self.captured.record.time,
-            link,
-            keys: *self.keys,
-            src,
-            dst,
-            src_mac,
-            has_ip: ip_version != 0,
-            guessed,
-        }
+        Origin::new(self.frame, self.captured.record.time, self.packet, self.keys)
     }
 
     #[inline(never)]

@@ -5,33 +5,55 @@
 
 use prefetch_index::prefetch_index;
 
+/// Bounds the work of matching one packet.
+const MOST_UNDER_ONE_KEY: u32 = 64;
+/// With so many chains for each place, few have a second key.
+const SPREAD: usize = 2;
+
 /// Ends a chain.
 const NONE: u32 = u32::MAX;
-/// With so many chains for each place, few have a second.
-const SPREAD: usize = 2;
+/// In place of its neighbours, for a place that a watch cannot find.
+const UNLINKED: u64 = u64::MAX - 1;
+/// What a place with another key than its head's adds to the head's count.
+const STRANGER: u32 = 2 * MOST_UNDER_ONE_KEY;
 
 #[derive(Clone, Copy)]
 struct Head {
+    /// The key that came first since the chain was empty.
+    key: u64,
     first: u32,
-    /// A bit for each key that has been in the chain since it was empty. It tells of most that are not there.
-    marks: u32,
+    count: u32,
 }
 
-const EMPTY: Head = Head { first: NONE, marks: 0 };
+const EMPTY: Head = Head { key: 0, first: NONE, count: 0 };
 
-#[inline(always)]
-fn mark(key: u64) -> u32 {
-    1 << (key >> 59)
+impl Head {
+    #[inline(always)]
+    fn weight(&self, key: u64) -> u32 {
+        if key == self.key { 1 } else { STRANGER }
+    }
+
+    /// No more places than this have the key.
+    #[inline(always)]
+    fn most(&self, key: u64) -> u32 {
+        if key == self.key { self.count % STRANGER } else { self.count / STRANGER }
+    }
 }
 
 pub struct Index {
-    /// For each place, its key and the next place under each watch, then the words it keeps.
+    /// For each place, its key and its neighbours under each watch, then the words it keeps.
     words: Vec<u64>,
     watches: usize,
     stride: usize,
     /// Each watch has a run of `mask + 1`.
     heads: Vec<Head>,
     mask: usize,
+}
+
+/// The places before and after one, as a word.
+#[inline(always)]
+fn neighbours(before: u32, after: u32) -> u64 {
+    u64::from(before) << 32 | u64::from(after)
 }
 
 impl Index {
@@ -46,7 +68,10 @@ impl Index {
             self.mask = (SPREAD * places).next_power_of_two() - 1;
             self.heads = vec![EMPTY; self.watches * (self.mask + 1)];
             for place in 0..places as u32 - 1 {
-                (0..self.watches).for_each(|watch| self.link(place, watch, self.key(place, watch)));
+                for watch in 0..self.watches {
+                    let [key, neighbours] = *self.node(place, watch);
+                    self.link(place, watch, Some(key).filter(|_| neighbours != UNLINKED));
+                }
             }
         }
     }
@@ -56,86 +81,144 @@ impl Index {
         watch * (self.mask + 1) + (key as usize & self.mask)
     }
 
-    /// Where a place's key under a watch is. The next place follows it.
+    /// A place's key under a watch, and its neighbours.
     #[inline(always)]
-    fn node(&self, place: u32, watch: usize) -> usize {
-        place as usize * self.stride + 2 * watch
+    fn node(&self, place: u32, watch: usize) -> &[u64; 2] {
+        let start = place as usize * self.stride + 2 * watch;
+        self.words[start..start + 2].first_chunk().expect("they are two")
+    }
+
+    #[inline(always)]
+    fn neighbours_mut(&mut self, place: u32, watch: usize) -> &mut u64 {
+        &mut self.words[place as usize * self.stride + 2 * watch + 1]
     }
 
     #[inline(always)]
     pub fn key(&self, place: u32, watch: usize) -> u64 {
-        self.words[self.node(place, watch)]
+        self.node(place, watch)[0]
     }
 
     #[inline(always)]
     pub fn kept(&self, place: u32) -> &[u64] {
-        &self.words[self.node(place, self.watches)..self.node(place + 1, 0)]
+        &self.words[place as usize * self.stride + 2 * self.watches..(place as usize + 1) * self.stride]
     }
 
     #[inline(always)]
-    fn link(&mut self, place: u32, watch: usize, key: u64) {
-        let (chain, node) = (self.chain(watch, key), self.node(place, watch));
-        let Head { first: next, marks } = self.heads[chain];
-        self.heads[chain] = Head { first: place, marks: marks | mark(key) };
-        self.words[node..node + 2].copy_from_slice(&[key, next.into()]);
+    fn link(&mut self, place: u32, watch: usize, key: Option<u64>) {
+        let Some(key) = key else { return *self.neighbours_mut(place, watch) = UNLINKED };
+        let (chain, node) = (self.chain(watch, key), place as usize * self.stride + 2 * watch);
+        let head = &mut self.heads[chain];
+        let after = std::mem::replace(&mut head.first, place);
+        head.key = if after == NONE { key } else { head.key };
+        head.count += head.weight(key);
+        (self.words[node + 1], self.words[node]) = (neighbours(NONE, after), key);
+        if after != NONE {
+            let theirs = self.neighbours_mut(after, watch);
+            *theirs = neighbours(place, *theirs as u32);
+        }
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, place: u32, keys: &[u64], kept: &[u64]) {
+    pub fn has_room(&self, keys: &[Option<u64>]) -> bool {
+        keys.iter().enumerate().all(|(watch, key)| {
+            key.is_none_or(|key| {
+                self.heads[self.chain(watch, key)].most(key) < MOST_UNDER_ONE_KEY || !self.is_crowded(watch, key)
+            })
+        })
+    }
+
+    #[cold]
+    fn is_crowded(&self, watch: usize, key: u64) -> bool {
+        if self.heads[self.chain(watch, key)].key == key {
+            return true;
+        }
+        let mut alike = 0;
+        self.under(watch, key, |_| {}, |_| alike += 1);
+        alike >= MOST_UNDER_ONE_KEY
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, place: u32, keys: &[Option<u64>], kept: &[u64]) {
         keys.iter().enumerate().for_each(|(watch, &key)| self.link(place, watch, key));
-        let start = self.node(place, self.watches);
-        self.words[start..].iter_mut().zip(kept).for_each(|(own, &word)| *own = word);
+        self.words[place as usize * self.stride + 2 * self.watches..][..kept.len()].copy_from_slice(kept);
     }
 
     #[inline(always)]
     pub fn remove(&mut self, place: u32) {
         for watch in 0..self.watches {
-            let node = self.node(place, watch);
-            let (chain, next) = (self.chain(watch, self.words[node]), self.words[node + 1]);
-            let Head { first: mut before, marks } = self.heads[chain];
-            if before == place {
-                self.heads[chain] = Head { first: next as u32, marks: if next as u32 == NONE { 0 } else { marks } };
+            let [key, own] = *self.node(place, watch);
+            if own == UNLINKED {
                 continue;
             }
-            while self.words[self.node(before, watch) + 1] != u64::from(place) {
-                before = self.words[self.node(before, watch) + 1] as u32;
+            let (chain, before, after) = (self.chain(watch, key), (own >> 32) as u32, own as u32);
+            let head = &mut self.heads[chain];
+            head.count -= head.weight(key);
+            if before == NONE {
+                head.first = after;
+            } else {
+                let theirs = self.neighbours_mut(before, watch);
+                *theirs = neighbours((*theirs >> 32) as u32, after);
             }
-            let link = self.node(before, watch) + 1;
-            self.words[link] = next;
+            if after != NONE {
+                let theirs = self.neighbours_mut(after, watch);
+                *theirs = neighbours(before, *theirs as u32);
+            }
         }
+    }
+
+    #[inline(always)]
+    pub fn may_have(&self, watch: usize, key: u64) -> bool {
+        self.heads[self.chain(watch, key)].most(key) > 0
     }
 
     /// Shows `each` the places that have this key, and `soon` each that may have it, before waiting to find out.
     #[inline(always)]
     pub fn under(&self, watch: usize, key: u64, soon: impl Fn(u32), mut each: impl FnMut(u32)) {
-        let Head { first, marks } = self.heads[self.chain(watch, key)];
-        let mut place = if marks & mark(key) == 0 { NONE } else { first };
-        while place != NONE {
+        let head = &self.heads[self.chain(watch, key)];
+        let (mut place, mut left) = (head.first, head.most(key));
+        while left > 0 && place != NONE {
             soon(place);
-            prefetch_index(&self.words, self.node(place + 1, 0) - 1);
-            let node = self.node(place, watch);
-            if self.words[node] == key {
+            prefetch_index(&self.words, (place as usize + 1) * self.stride - 1);
+            let [found, neighbours] = *self.node(place, watch);
+            if found == key {
                 each(place);
+                left -= 1;
             }
-            place = self.words[node + 1] as u32;
+            place = neighbours as u32;
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Index;
+    use super::*;
 
     #[test]
     fn finds_what_a_search_of_all_places_finds() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut index, mut places) = (Index::new(2, 1), Vec::<Option<[u64; 2]>>::new());
-        for _ in 0..20_000 {
+        let (mut index, mut places, mut refused) = (Index::new(2, 1), Vec::<Option<[Option<u64>; 2]>>::new(), 0);
+        for round in 0..40_000 {
             // Keys that differ only in their high bits share a chain.
-            let keys = [(); 2].map(|()| random.u64(..5) << 58 | random.u64(..20));
-            let place = random.usize(..=places.len());
+            let few = if round < 20_000 { 20 } else { 1 };
+            let keys = [(); 2].map(|()| Some(random.u64(..3) << 58 | random.u64(..few)).filter(|_| random.u8(..9) > 0));
+            let place = random.usize(..=2 * places.len() + 300);
             if places.get_mut(place).and_then(Option::take).is_some() {
                 index.remove(place as u32);
+                continue;
+            }
+            let having = |watch: usize| -> Vec<usize> {
+                let has = |place: &usize| places[*place].is_some_and(|held| held[watch] == keys[watch]);
+                (0..places.len()).filter(has).filter(|_| keys[watch].is_some()).collect()
+            };
+            for (watch, key) in keys.into_iter().enumerate().filter_map(|(watch, key)| Some((watch, key?))) {
+                let mut found = Vec::new();
+                index.under(watch, key, |_| {}, |place| found.push(place as usize));
+                found.sort_unstable();
+                assert!(found == having(watch) && (found.is_empty() || index.may_have(watch, key)));
+            }
+            assert_eq!(index.has_room(&keys), (0..2).all(|watch| having(watch).len() < MOST_UNDER_ONE_KEY as usize));
+            if !index.has_room(&keys) || places.iter().flatten().count() == 200 {
+                refused += usize::from(!index.has_room(&keys));
                 continue;
             }
             let place = places.iter().position(Option::is_none).unwrap_or_else(|| {
@@ -144,15 +227,9 @@ mod tests {
                 places.len() - 1
             });
             places[place] = Some(keys);
-            index.insert(place as u32, &keys, &[keys[0] ^ 1]);
-            for (watch, key) in keys.into_iter().enumerate() {
-                let mut found = Vec::new();
-                index.under(watch, key, |_| {}, |place| found.push(place as usize));
-                found.sort_unstable();
-                let expected = (0..places.len()).filter(|&place| places[place].is_some_and(|keys| keys[watch] == key));
-                assert_eq!(found, expected.collect::<Vec<_>>());
-            }
-            assert_eq!(index.kept(place as u32), [keys[0] ^ 1]);
+            index.insert(place as u32, &keys, &[round]);
+            assert_eq!(index.kept(place as u32), [round]);
         }
+        assert!(refused > 100);
     }
 }

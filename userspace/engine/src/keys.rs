@@ -24,8 +24,10 @@ pub struct Keys {
     scopes: [u64; 3],
     /// The same for two captures of one packet.
     pub identity: u64,
-    /// For each scope, the shard that holds the packet's state, and which end sent it.
-    shards: [u8; 3],
+    /// The shard of its pair, and the one that says which workers must judge it.
+    home: u8,
+    audience: u8,
+    /// For each scope, which end sent it.
     sides: [bool; 3],
     /// Its place among the packets that may be captured again.
     copies: u16,
@@ -35,18 +37,18 @@ impl Keys {
     /// The shard whose worker counts this packet's verdicts.
     #[inline]
     pub fn home(&self) -> usize {
-        self.shard(Scope::Pair)
+        self.home.into()
     }
 
     #[inline]
     pub fn shard(&self, scope: Scope) -> usize {
-        self.shards[scope as usize].into()
+        if scope == Scope::Link { LINK_SHARD } else { self.home() }
     }
 
     /// The links' shard if every worker judges the packet, else its home.
     #[inline]
     pub fn audience(&self) -> usize {
-        (self.place_of_copies() / COPIES).min(LINK_SHARD)
+        self.audience.into()
     }
 
     #[inline]
@@ -82,11 +84,9 @@ impl Hashing {
         Self { salts: [0, 1].map(salt), shared }
     }
 
-    /// The step that foldhash is made of. Its `Hasher` around it would cost more than the step itself.
     #[inline(always)]
     fn fold(&self, a: u64, b: u64) -> u64 {
-        let product = u128::from(a ^ self.salts[0]) * u128::from(b ^ self.salts[1]);
-        product as u64 ^ (product >> 64) as u64
+        fold(a ^ self.salts[0], b ^ self.salts[1])
     }
 
     pub fn bytes(&self, bytes: &[u8]) -> u64 {
@@ -100,13 +100,14 @@ impl Hashing {
     #[inline(always)]
     pub fn key(&self, keys: &Keys, scope: Scope, words: &[u64]) -> u64 {
         let mut hash = keys.of(scope);
-        for &word in words {
-            hash = self.fold(hash, word);
+        let mut rest = words;
+        while let [first, second, others @ ..] = rest {
+            (hash, rest) = (self.fold(hash ^ first, *second), others);
         }
-        hash
+        rest.first().map_or(hash, |&last| self.fold(hash, last))
     }
 
-    /// The ends are ordered by their hashes, which takes no branch. The shard leaves out the link, so that both
+    /// A sum and a product are the same whichever end sends. The shard leaves out the link, so that both
     /// directions meet even when only one of them is tagged.
     #[inline(always)]
     pub fn keys(&self, packet: &Packet, data: &[u8], replicated: bool) -> Keys {
@@ -114,21 +115,31 @@ impl Hashing {
         let (sender, receiver) =
             (self.fold(source.address[0], source.address[1]), self.fold(sink.address[0], sink.address[1]));
         let pair = sender.wrapping_add(receiver);
-        let (from, to) = (sender ^ u64::from(source.port), receiver ^ u64::from(sink.port));
-        let flow = self.fold(from.min(to), from.max(to) ^ u64::from(protocol) << 32);
+        let socket = |address: u64, port: u16| address ^ (u64::from(protocol) << 16 | u64::from(port));
+        let (from, to) = (socket(sender, source.port), socket(receiver, sink.port));
+        let flow = fold(from, to);
         let [tags, tunnel]: [u64; 2] = bytemuck::cast(packet.link);
         let link = self.fold(tags, tunnel);
-        let [a, b, c, d] = packet.identity(data);
-        let identity = self.fold(self.fold(a ^ from, b ^ link) ^ c ^ to, d ^ packet.src[1]);
+        let mut words = packet.identity(data);
+        (words[0], words[6], words[7]) = (words[0] ^ packet.src[1], words[6] ^ link, words[7] ^ receiver);
+        let identity = words.as_chunks().0.iter().fold(sender, |hash, [a, b]| fold(hash ^ a, b ^ self.salts[1]));
         let home = (pair >> 32) as usize % SHARDS;
         let audience = select_unpredictable(replicated, LINK_SHARD, home);
         Keys {
             link,
             scopes: [0, pair, flow],
             identity,
-            shards: [LINK_SHARD as u8, home as u8, home as u8],
+            home: home as u8,
+            audience: audience as u8,
             sides: [false, sender > receiver, from > to],
             copies: Recent::<COPIES>::place(audience, identity) as u16,
         }
     }
+}
+
+/// The step that foldhash is made of. Its `Hasher` around it would cost more than the step itself.
+#[inline(always)]
+fn fold(a: u64, b: u64) -> u64 {
+    let product = u128::from(a) * u128::from(b);
+    product as u64 ^ (product >> 64) as u64
 }

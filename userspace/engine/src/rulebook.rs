@@ -5,15 +5,18 @@ use std::sync::{Arc, OnceLock};
 
 use wirejudge_codegen::{Error, Native, Runner};
 use wirejudge_contract::Program;
+use wirejudge_contract::program::slot;
 use wirejudge_ipsec::Keyring;
-use wirejudge_model::{Node, NodeSet, Profile, Time};
+use wirejudge_model::{Node, Profile, Time};
 use wirejudge_wire::{Packet, Shape, flag};
 
-use crate::agenda::sender;
+use crate::directory::Directory;
 use crate::keys::Hashing;
 
 /// The prelude's set of nodes whose packets are stimuli only.
 const TESTERS: &str = "testers";
+/// The bit of the first set of nodes.
+const SUBJECT: u64 = 1;
 const NOT_LOCAL: &str = "the node is not in the profile's local prefixes";
 
 #[derive(Clone, Debug)]
@@ -57,9 +60,9 @@ pub struct Rulebook {
     pub(crate) profile: Profile,
     pub(crate) settings: Settings,
     pub(crate) hashing: Hashing,
-    /// In the order of the program's `node_sets`.
-    pub(crate) node_sets: Vec<NodeSet>,
-    testers: NodeSet,
+    /// Of the program's `node_sets`, as many in each as it can take.
+    pub(crate) directories: Vec<Directory>,
+    testers: Directory,
     /// For each routine, the code that workers start with, if it was compiled ahead.
     natives: Arc<[OnceLock<Arc<Native>>]>,
     /// For each requirement, the waivers that name it.
@@ -116,11 +119,12 @@ impl Rulebook {
                 .filter(|&waiver| profile.waivers[waiver].names(&provision.requirement.id))
                 .collect()
         });
+        let node_sets: Vec<_> = profile.node_sets(&program.node_sets[2..]).collect();
         Arc::new(Self {
             shadow,
             natives,
-            node_sets: profile.node_sets(&program.node_sets[2..]).collect(),
-            testers: profile.policy.get(TESTERS).cloned().unwrap_or_default(),
+            directories: node_sets.chunks(Directory::MOST_SETS).map(Directory::new).collect(),
+            testers: Directory::new(&[profile.policy.get(TESTERS).cloned().unwrap_or_default()]),
             waivers: waivers.collect(),
             shapes: std::array::from_fn(|shape| {
                 program
@@ -164,9 +168,14 @@ impl Rulebook {
             | (may_be_listed && ethertypes.contains(&packet.ethertype))
     }
 
+    /// The worker that holds a shard.
+    pub(crate) fn owner_of(&self, shard: usize) -> usize {
+        shard % self.settings.workers
+    }
+
     /// Whether there is no need to ask whose a packet is.
     pub(crate) fn treats_all_alike(&self) -> bool {
-        self.settings.workers == 1 && !self.has_subjects() && self.testers.is_empty()
+        self.settings.workers == 1 && self.directories[0].given | self.testers.given == 0
     }
 
     #[inline]
@@ -175,18 +184,26 @@ impl Rulebook {
     }
 
     #[inline(always)]
-    pub(crate) fn is_subject(&self, [high, low]: [u64; 2]) -> bool {
-        self.has_subjects() && self.lists_subject(high, low)
+    pub(crate) fn is_subject(&self, address: [u64; 2]) -> bool {
+        self.has_subjects() && self.directories[0].of_address(address) & SUBJECT != 0
     }
 
-    #[inline(never)]
-    fn lists_subject(&self, high: u64, low: u64) -> bool {
-        self.profile.subjects.contains(Node { ip: Some(wirejudge_contract::address([high, low])), mac: None })
+    /// Tells routines which sets of nodes hold a packet's addresses, and says whether it is from a subject.
+    #[inline(always)]
+    pub(crate) fn list_ends(&self, packet: &Packet, slots: &mut [u64]) -> bool {
+        let directory = &self.directories[0];
+        directory.given != 0 && {
+            let listings = directory.of_ends(packet);
+            slots[slot::LISTINGS as usize..][..listings.len()].copy_from_slice(&listings);
+            listings[0] & SUBJECT != 0
+        }
     }
 
     #[inline(always)]
     pub(crate) fn is_from_tester(&self, packet: &Packet) -> bool {
-        !self.testers.is_empty() && self.testers.contains(sender(packet.src, packet.src_mac, packet.ip_version != 0))
+        let testers = &self.testers;
+        testers.given != 0
+            && (testers.of_mac(packet.src_mac) != 0 || packet.ip_version != 0 && testers.of_address(packet.src) != 0)
     }
 
     /// Why a node's failure does not count, if it does not.

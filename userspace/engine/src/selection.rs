@@ -1,10 +1,9 @@
 //! Brings table entries into a routine's slots, and puts them back.
 
-use wirejudge_model::Reason;
-
 use crate::SECOND;
+use crate::court::Court;
 use crate::hearing::Hearing;
-use crate::table::{Address, Table, Writer};
+use crate::table::{Address, Writer};
 
 /// What a gap made unknown, and still matters, is said again within this time: routers advertise at least so often.
 const RELEARNING: u64 = 1800 * SECOND;
@@ -13,13 +12,21 @@ impl Hearing<'_> {
     /// Selects the one entry that a table without keys has for this packet's scope.
     #[inline(always)]
     pub fn select_only(&mut self, index: usize, slots: &mut [u64]) {
-        let table = &self.court.tables[index];
-        if table.selected().is_some() || !self.owned {
-            return self.select(index, slots);
+        let Court { tables, selected, habit, .. } = &mut *self.court;
+        let table = &mut tables[index];
+        if table.selected().is_some() || !self.owned || !table.is_small() {
+            return self.select_large(index, slots);
         }
-        let address = self.address(table, &[]);
-        self.court.selected.push(index);
-        self.load(index, address, slots);
+        let address = table.address(self.keys, self.keys.of(table.scope));
+        *habit = if selected.is_some() { *habit } else { index };
+        table.selected_before = selected.replace(index);
+        self.load::<true>(index, address, slots);
+    }
+
+    #[inline(never)]
+    fn select_large(&mut self, index: usize, slots: &mut [u64]) {
+        self.court.habit = if self.court.selected.is_some() { self.court.habit } else { index };
+        self.select(index, slots);
     }
 
     #[inline(never)]
@@ -28,31 +35,37 @@ impl Hearing<'_> {
         if !self.holds(table.scope) {
             return table.clear_row(slots);
         }
-        let address = self.address(table, &slots[self.rulebook.program.arguments..][..table.key_words]);
+        let key = &slots[self.rulebook.program.arguments..][..table.key_words];
+        let address = table.address(self.keys, self.rulebook.hashing.key(self.keys, table.scope, key));
         match table.selected() {
-            None => self.court.selected.push(index),
+            None => self.court.tables[index].selected_before = self.court.selected.replace(index),
             Some(selected) if selected == address => return,
             Some(_) => self.store(index, slots),
         }
-        self.load(index, address, slots);
+        self.load::<false>(index, address, slots);
     }
 
     #[inline(always)]
-    fn address(&self, table: &Table, key: &[u64]) -> Address {
-        table.address(self.keys, self.rulebook.hashing.key(self.keys, table.scope, key))
+    fn load<const SMALL: bool>(&mut self, index: usize, address: Address, slots: &mut [u64]) {
+        let Some(writer) = self.court.tables[index].load::<SMALL>(address, slots, self.now) else { return };
+        if self.court.coverage.is_calm_since(writer.time) {
+            self.court.witness = Some((writer.frame, writer.time));
+        } else {
+            self.distrust(index, writer.frame, writer.time, slots);
+        }
     }
 
-    #[inline(always)]
-    fn load(&mut self, table: usize, address: Address, slots: &mut [u64]) {
-        let (coverage, table) = (&self.court.coverage, &mut self.court.tables[table]);
-        let disorder = coverage.disorder.until(self.keys, table.scope);
-        let stale_until = coverage.stale_until(self.packet.link.group).max(disorder);
-        match table.load(address, slots, self.now, stale_until) {
-            Some(writer) if writer.time > stale_until => self.court.witness = Some((writer.frame, writer.time)),
-            Some(_) if self.now.saturating_sub(stale_until) < RELEARNING => {
-                self.court.forgot = Some(if stale_until == disorder { Reason::Reordering } else { Reason::Gap });
-            }
-            _ => {}
+    /// Takes back an entry that was just loaded, if a gap since then may have hidden a change to it.
+    #[cold]
+    fn distrust(&mut self, index: usize, frame: u64, written: u64, slots: &mut [u64]) {
+        let (coverage, table) = (&self.court.coverage, &self.court.tables[index]);
+        let (stale_until, reason) = coverage.stale_until(self.keys, self.packet.link.group, table.scope);
+        if written > stale_until {
+            return self.court.witness = Some((frame, written));
+        }
+        table.clear_row(slots);
+        if self.now.saturating_sub(stale_until) < RELEARNING {
+            self.court.forgot = Some(reason);
         }
     }
 
@@ -70,9 +83,19 @@ impl Hearing<'_> {
         })
     }
 
+    /// Ends all selections, and stores what was changed.
+    #[inline(always)]
+    pub fn store_all(&mut self, slots: &mut [u64]) {
+        let mut next = self.court.selected.take();
+        while let Some(table) = next {
+            next = self.court.tables[table].selected_before;
+            self.store(table, slots);
+        }
+    }
+
     /// Puts back the selected entry, if it was changed.
     #[inline(always)]
-    pub fn store(&mut self, table: usize, slots: &mut [u64]) {
+    fn store(&mut self, table: usize, slots: &mut [u64]) {
         let writer = Writer { time: self.now, frame: self.frame, subject: self.from_subject };
         if let Some(key) = self.court.tables[table].store(slots, writer) {
             if !self.court.anteroom.is_empty() {

@@ -1,7 +1,5 @@
 //! One part of a table. Entries lie where their keys put them, so one can be fetched before it is looked up.
 
-use std::hint::select_unpredictable;
-
 use bytemuck::{Pod, Zeroable};
 use prefetch_index::prefetch_index;
 
@@ -21,7 +19,6 @@ const SAMPLE: usize = 4;
 const FEW: usize = 256;
 const YOUTH: u64 = 10 * SECOND;
 const FEWEST_PLACES: usize = 8;
-static NOTHING: [u64; 16] = [0; 16];
 
 /// One of the processor's cache lines.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -79,32 +76,40 @@ impl Shard {
 
     #[inline(always)]
     pub fn entry(&self, place: usize, stride: usize) -> &[u64] {
-        &self.words()[place * stride..place * stride + stride]
+        if stride == LINE { &self.lines[place].0 } else { &self.words()[place * stride..][..stride] }
     }
 
     #[inline(always)]
     pub fn entry_mut(&mut self, place: usize, stride: usize) -> &mut [u64] {
-        &mut self.words_mut()[place * stride..place * stride + stride]
+        if stride == LINE { &mut self.lines[place].0 } else { &mut self.words_mut()[place * stride..][..stride] }
     }
 
     #[inline(always)]
     pub fn prefetch(&self, key: u64, stride: usize) {
         let home = self.home(key);
-        // An address that is not mapped would cost a walk of the page tables each time.
-        let (words, tags) = (self.words(), &self.tags[..]);
-        let (words, tags) = select_unpredictable(tags.is_empty(), (&NOTHING[..], &[0][..]), (words, tags));
-        prefetch_index(tags, home);
-        prefetch_index(words, home * stride);
-        prefetch_index(words, home * stride + (stride - 1).min(LINE));
+        // An address that is not mapped would cost a walk of the page tables.
+        if !self.tags.is_empty() {
+            prefetch_index(&self.tags, home);
+            prefetch_index(self.words(), home * stride);
+            if stride != LINE {
+                prefetch_index(self.words(), home * stride + (stride - 1).min(LINE));
+            }
+        }
     }
 
-    /// The place of the entry with this key, or else the free place where it would go.
+    /// The place and the entry with this key, or else the free place where it would go.
     #[inline(always)]
-    pub fn find(&self, key: u64, stride: usize) -> Result<usize, usize> {
+    pub fn find(&self, key: u64, stride: usize) -> Result<(usize, &[u64]), usize> {
         let mut place = self.home(key);
         loop {
             match self.tags.get(place) {
-                Some(&found) if found == tag(key) && self.words()[place * stride + KEY] == key => return Ok(place),
+                Some(&found)
+                    if found == tag(key)
+                        && let entry = self.entry(place, stride)
+                        && entry[KEY] == key =>
+                {
+                    return Ok((place, entry));
+                }
                 None | Some(0) => return Err(place),
                 Some(_) => place = self.after(place),
             }
@@ -112,7 +117,7 @@ impl Shard {
     }
 
     /// Gives a place to a key that has none, unless all that could make way are protected.
-    #[inline(never)]
+    #[inline(always)]
     pub fn insert(&mut self, key: u64, stride: usize, admission: Admission) -> Option<usize> {
         let most_places = admission.quota + admission.quota / 2 + 1;
         let spread = if self.entries < FEW { 4 } else { 2 };
@@ -146,7 +151,7 @@ impl Shard {
         *self = Self { lines, tags: vec![0; places], entries, ..Self::default() };
         self.evictions = old.evictions;
         for (entry, &tag) in live() {
-            let (Ok(place) | Err(place)) = self.find(entry[KEY], stride);
+            let (Ok((place, _)) | Err(place)) = self.find(entry[KEY], stride);
             self.entry_mut(place, stride).copy_from_slice(entry);
             self.tags[place] = tag;
         }
@@ -180,7 +185,6 @@ impl Shard {
     }
 
     /// Frees a place, and moves up the entries that had to pass it.
-    #[inline(never)]
     pub fn remove(&mut self, mut free: usize, stride: usize) {
         let mut place = self.after(free);
         while self.tags[place] != 0 {
@@ -218,7 +222,7 @@ mod tests {
             let (mut shard, mut model) = (Shard::default(), BTreeMap::new());
             for value in 0..20_000 {
                 let key = keys[random.usize(..keys.len())];
-                if let Ok(place) = shard.find(key, STRIDE) {
+                if let Ok((place, _)) = shard.find(key, STRIDE) {
                     assert_eq!(model.remove(&key), Some(shard.entry(place, STRIDE)[HEADER]));
                     shard.remove(place, STRIDE);
                 } else {

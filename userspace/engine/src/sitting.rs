@@ -20,7 +20,7 @@ use crate::obligation::MOST_RESTARTS;
 use crate::rulebook::Rulebook;
 
 /// The state of so many packets is fetched at once, while as many before them are judged.
-const AHEAD: usize = 8;
+const AHEAD: usize = 16;
 
 pub struct Sitting<'a> {
     /// One hearing serves packet after packet, so that only what differs between them is written.
@@ -102,7 +102,7 @@ impl<'a> Sitting<'a> {
         let (hearing, record) = (&mut self.stage.host, &docket.batch.records[item.record as usize]);
         (hearing.captured, hearing.packet) = (Captured { record, data: docket.data(item) }, &item.packet);
         hearing.keys = &item.keys;
-        if all_alike || hearing.identify() {
+        if all_alike || hearing.identify(self.stage.slots) {
             self.packet(item.routine as usize);
         }
     }
@@ -111,11 +111,9 @@ impl<'a> Sitting<'a> {
     #[inline(never)]
     fn prefetch<'i>(&self, items: impl Iterator<Item = &'i Item>) {
         let court = &*self.stage.host.court;
-        for Item { keys, routine, .. } in items {
-            court.copies.prefetch(keys.place_of_copies());
-            if let Some(table) = court.tables.get(court.habits[*routine as usize]) {
-                table.prefetch(table.address(keys, keys.of(table.scope)));
-            }
+        let keys = items.map(|item| &item.keys).inspect(|keys| court.copies.prefetch(keys.place_of_copies()));
+        if let Some(table) = court.tables.get(court.habit) {
+            table.prefetch(keys);
         }
     }
 
@@ -219,7 +217,7 @@ impl<'a> Sitting<'a> {
         let record = Record { time: origin.stamp, port: Port::default(), event: Event::Tick };
         let (packet, owned) = (origin.packet(), court.owns(&origin.keys));
         let hearing = Hearing::without_frame(court, rulebook, &record, &packet, &origin.keys);
-        let from_subject = rulebook.is_subject(origin.src);
+        let from_subject = rulebook.list_ends(&packet, slots);
         let hearing = Hearing { frame: origin.frame, now, owned, judged: owned, from_subject, ..hearing };
         Sitting::new(hearing, slots, self.runners).hear(routine, false);
         self.stage.host.court.restarts_left = MOST_RESTARTS;
@@ -229,9 +227,9 @@ impl<'a> Sitting<'a> {
     fn packet(&mut self, routine: usize) {
         let hearing = &mut self.stage.host;
         let (place, identity) = (hearing.keys.place_of_copies(), hearing.keys.identity);
-        let copy = hearing.court.copies.holds(place, identity, hearing.now);
+        let copy = hearing.court.copies.get(place, identity, hearing.now).is_some();
         if !copy {
-            hearing.court.copies.insert(place, identity, hearing.now);
+            hearing.court.copies.insert(place, identity, hearing.now, ());
         } else if hearing.owned {
             hearing.court.clerk.tally.health.note(Symptom::Duplicate);
         }
@@ -255,7 +253,7 @@ impl<'a> Sitting<'a> {
         if self.stage.host.court.unfinished {
             self.finish();
         }
-        self.stage.host.adjourn(routine, self.stage.slots);
+        self.stage.host.adjourn(self.stage.slots);
     }
 
     #[inline(never)]
@@ -311,7 +309,7 @@ impl<'a> Hearing<'a> {
         if copy {
             return;
         }
-        court.coverage.disorder.hear_late(keys, time, self.now);
+        court.coverage.came_late(keys, time, self.now);
         // It may be the cause of what was just held to have none.
         for shard in [keys.home(), keys.audience()] {
             court.coverage.displaced.set(shard, self.now, Reason::Reordering);
@@ -320,7 +318,7 @@ impl<'a> Hearing<'a> {
 
     /// Finds out whose packet it is, and says whether this worker must judge it.
     #[inline]
-    fn identify(&mut self) -> bool {
+    fn identify(&mut self, slots: &mut [u64]) -> bool {
         if self.rulebook.has_subjects() {
             self.court.coverage.halves.hear(self.packet, self.keys.link, self.now);
         }
@@ -329,7 +327,7 @@ impl<'a> Hearing<'a> {
             return false;
         }
         self.judged = self.owned && !self.rulebook.is_from_tester(self.packet);
-        self.from_subject = self.rulebook.is_subject(self.packet.src);
+        self.from_subject = self.rulebook.list_ends(self.packet, slots);
         if self.from_subject {
             self.learn_subject();
         }

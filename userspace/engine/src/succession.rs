@@ -135,7 +135,6 @@ impl Court {
         mem::swap(&mut self.tables, &mut heir.tables);
         mem::swap(&mut self.agenda, &mut heir.agenda);
         mem::swap(&mut self.clerk, &mut heir.clerk);
-        mem::swap(&mut self.habits, &mut heir.habits);
         mem::swap(&mut self.timers_refused, &mut heir.timers_refused);
         mem::swap(&mut self.coverage.unmatched, &mut heir.coverage.unmatched);
     }

@@ -34,30 +34,25 @@ pub struct Table {
     /// The slot that says whether the selected entry was changed. The entry's words follow it.
     mark: usize,
     size: Size,
+    small: bool,
     lifetime: u64,
     quota: usize,
     /// The entry that is in the row, and its place if it has one.
     selected: Option<(Address, Option<usize>)>,
+    /// The table that the same event selected before this one.
+    pub selected_before: Option<usize>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Size {
     words: usize,
     /// The words of one side; all of them if the table has no sides.
     half: usize,
 }
 
-/// Evaluates `$body` with `$size` a constant where it is that of the small entries which every packet needs.
-macro_rules! sized {
-    ($size:ident = $given:expr => $body:expr) => {
-        match $given {
-            Size { words: 4, half: 2 } => {
-                let $size = Size { words: 4, half: 2 };
-                $body
-            }
-            $size => $body,
-        }
-    };
+impl Size {
+    /// That of the entries which every packet needs. They have code of their own, in which it is a constant.
+    const SMALL: Self = Self { words: 4, half: 2 };
 }
 
 /// How many entries each shard may hold.
@@ -67,16 +62,19 @@ pub fn quota(scope: Scope, capacity: usize) -> usize {
 
 impl Table {
     pub fn new(declared: &program::Table) -> Self {
+        let size = Size { words: declared.words, half: declared.words / if declared.sided { 2 } else { 1 } };
         Self {
             shards: Box::new(std::array::from_fn(|_| Shard::default())),
             scope: declared.scope,
             sided: declared.sided,
             key_words: declared.key_words,
             mark: declared.row - 1,
-            size: Size { words: declared.words, half: declared.words / if declared.sided { 2 } else { 1 } },
+            size,
+            small: size == Size::SMALL,
             lifetime: declared.lifetime,
             quota: quota(declared.scope, declared.capacity),
             selected: None,
+            selected_before: None,
         }
     }
 
@@ -85,10 +83,22 @@ impl Table {
         self.selected.map(|(address, _)| address)
     }
 
-    /// Asks the processor for the entry that a packet will probably need.
     #[inline(always)]
-    pub fn prefetch(&self, address: Address) {
-        self.shards[address.shard].prefetch(address.key, stride(self.size.words));
+    pub fn is_small(&self) -> bool {
+        self.small
+    }
+
+    /// Asks the processor for the entries that packets will need of a table without keys.
+    #[inline(always)]
+    pub fn prefetch<'k>(&self, packets: impl Iterator<Item = &'k Keys>) {
+        let (scope, stride) = (self.scope, stride(self.size.words));
+        let each =
+            |keys: &Keys, scope, stride| self.shards[keys.shard(scope)].prefetch(keys.of(scope) ^ keys.link, stride);
+        if self.small && scope == Scope::Flow {
+            packets.for_each(|keys| each(keys, Scope::Flow, const { self::stride(Size::SMALL.words) }));
+        } else {
+            packets.for_each(|keys| each(keys, scope, stride));
+        }
     }
 
     /// Where the entry lies that has this hash within a packet's link.
@@ -102,37 +112,19 @@ impl Table {
         slots[self.mark..][..=self.size.words].fill(0);
     }
 
-    /// Copies an entry into the row, or zeros unless it was written after `stale_until`. Gives its writer either way.
-    /// One that has outlived its lifetime is not there.
+    /// Copies an entry into the row and gives its writer, or else clears the row. One that has outlived its lifetime is
+    /// not there. `SMALL` may be set if the table is.
     #[inline(always)]
-    pub fn load(&mut self, address: Address, slots: &mut [u64], now: u64, stale_until: u64) -> Option<Writer> {
-        let oldest = now.saturating_sub(self.lifetime);
-        sized!(size = self.size => self.load_sized(size, address, slots, oldest, stale_until))
-    }
-
-    #[inline(always)]
-    fn load_sized(
-        &mut self,
-        size: Size,
-        address: Address,
-        slots: &mut [u64],
-        oldest: u64,
-        stale_until: u64,
-    ) -> Option<Writer> {
-        let (shard, stride) = (&self.shards[address.shard], stride(size.words));
-        let (mark, row) = slots[self.mark..self.mark + 1 + size.words].split_at_mut(1);
-        let place = shard.find(address.key, stride).ok();
-        (mark[0], self.selected) = (0, Some((address, place)));
-        let entry = place.map(|place| shard.entry(place, stride));
-        let Some(entry) = entry.filter(|entry| entry[WRITTEN] >= oldest) else {
+    pub fn load<const SMALL: bool>(&mut self, address: Address, slots: &mut [u64], now: u64) -> Option<Writer> {
+        let size = if SMALL { Size::SMALL } else { self.size };
+        let (mark, row) = slots[self.mark..][..=size.words].split_at_mut(1);
+        let found = self.shards[address.shard].find(address.key, stride(size.words)).ok();
+        (mark[0], self.selected) = (0, Some((address, found.map(|(place, _)| place))));
+        let Some((_, entry)) = found.filter(|(_, entry)| now.saturating_sub(entry[WRITTEN]) <= self.lifetime) else {
             row.fill(0);
             return None;
         };
-        if entry[WRITTEN] > stale_until {
-            copy_halves(&entry[HEADER..], row, size, address.flipped);
-        } else {
-            row.fill(0);
-        }
+        copy_halves(&entry[HEADER..], row, size, address.flipped);
         let writer = entry[WRITER];
         Some(Writer { time: entry[WRITTEN], frame: writer & !OF_SUBJECT, subject: writer & OF_SUBJECT != 0 })
     }
@@ -141,27 +133,42 @@ impl Table {
     /// nothing is known is removed.
     #[inline(always)]
     pub fn store(&mut self, slots: &[u64], writer: Writer) -> Option<u64> {
-        let (address, place) = self.selected.take().filter(|_| slots[self.mark] != 0)?;
-        sized!(size = self.size => self.store_sized(size, address, place, slots, writer));
-        Some(address.key)
+        if slots[self.mark] == 0 {
+            self.selected = None;
+            return None;
+        }
+        if self.small { self.store_sized(Size::SMALL, slots, writer) } else { self.store_large(slots, writer) }
+    }
+
+    #[inline(never)]
+    fn store_large(&mut self, slots: &[u64], writer: Writer) -> Option<u64> {
+        self.store_sized(self.size, slots, writer)
     }
 
     #[inline(always)]
-    fn store_sized(&mut self, size: Size, address: Address, place: Option<usize>, slots: &[u64], writer: Writer) {
-        let (row, stride) = (&slots[self.mark + 1..][..size.words], stride(size.words));
-        let shard = &mut self.shards[address.shard];
+    fn store_sized(&mut self, size: Size, slots: &[u64], writer: Writer) -> Option<u64> {
+        let (row, (address, place)) = (&slots[self.mark + 1..][..size.words], self.selected.take()?);
+        let wanted = row.iter().any(|&word| word != 0);
+        let place = place.filter(|_| wanted).or_else(|| self.add_or_remove(address, place, wanted, writer));
+        if let Some(place) = place {
+            let entry = self.shards[address.shard].entry_mut(place, stride(size.words));
+            entry[WRITTEN] = writer.time;
+            entry[WRITER] = entry[WRITER] & OF_SUBJECT | writer.frame | if writer.subject { OF_SUBJECT } else { 0 };
+            copy_halves(row, &mut entry[HEADER..], size, address.flipped);
+        }
+        Some(address.key)
+    }
+
+    /// Frees an entry's place, or gives it one if it is `wanted` and there is room.
+    #[inline(never)]
+    fn add_or_remove(&mut self, address: Address, place: Option<usize>, wanted: bool, writer: Writer) -> Option<usize> {
+        let (shard, stride) = (&mut self.shards[address.shard], stride(self.size.words));
+        if let Some(place) = place {
+            shard.remove(place, stride);
+        }
         let expired_before = writer.time.saturating_sub(self.lifetime);
         let admission = Admission { quota: self.quota, now: writer.time, expired_before, subject: writer.subject };
-        let place = match (place, row.iter().any(|&word| word != 0)) {
-            (Some(place), true) => place,
-            (None, true) if let Some(place) = shard.insert(address.key, stride, admission) => place,
-            (Some(place), false) => return shard.remove(place, stride),
-            (None, _) => return,
-        };
-        let entry = shard.entry_mut(place, stride);
-        entry[WRITTEN] = writer.time;
-        entry[WRITER] = entry[WRITER] & OF_SUBJECT | writer.frame | if writer.subject { OF_SUBJECT } else { 0 };
-        copy_halves(row, &mut entry[HEADER..], size, address.flipped);
+        wanted.then(|| shard.insert(address.key, stride, admission)).flatten()
     }
 
     /// Takes the entries of a table that was declared alike.

@@ -6,13 +6,12 @@ use crate::Packet;
 use crate::ip::IPV6_HEADER;
 use crate::number::{ethertype, protocol};
 use crate::read::{be64, until};
-use crate::scope::mix;
 
 impl Packet {
     /// Words that, with the addresses, are equal for two captures of one packet, even from either side of a router,
     /// and differ for different packets as far as their headers and first bytes of data tell.
     #[inline(always)]
-    pub fn identity(&self, data: &[u8]) -> [u64; 4] {
+    pub fn identity(&self, data: &[u8]) -> [u64; 8] {
         const IPV4_ID_AND_FRAGMENT: u64 = 0xffff_ffff;
         const FLOW_LABEL: u64 = 0x000f_ffff << 32;
 
@@ -28,13 +27,12 @@ impl Packet {
             be64(data, self.network).unwrap_or(0) & kept
         };
         let shape = u64::from(self.ip_end - self.network) << 8 | u64::from(self.protocol);
-        let network = network ^ mix(shape);
 
         let upper = until(data, self.ip_end).get(self.payload as usize..).unwrap_or_default();
         let Some(last) = upper.len().checked_sub(16) else {
             cold_path();
             let [first, second] = padded(upper);
-            return [network, first, second, 0];
+            return [first, second, 0, 0, 0, 0, network, shape];
         };
         // A read that would pass the end takes the last bytes instead, such as the SACK blocks of a bare ACK.
         // An offloaded checksum says nothing of the data, so take some from behind the TCP options.
@@ -43,20 +41,21 @@ impl Packet {
         let inner = tcp_header + self.quote_payload.saturating_sub(self.payload) as usize;
         let (first, second, body) =
             (words(upper, 0), words(upper, last.min(16)), words(upper, last.min(inner.max(32))));
-        [network, first[0] ^ mix(body[0]), first[1] ^ mix(body[1]), second[0] ^ mix(second[1])]
+        [first[0], first[1], second[0], second[1], body[0], body[1], network, shape]
     }
 
     /// Padding cannot be told from data here, so lengths are left out and missing bytes count as zero.
     #[inline]
-    fn link_identity(&self, data: &[u8]) -> [u64; 4] {
+    fn link_identity(&self, data: &[u8]) -> [u64; 8] {
         let size = match self.ethertype {
             ethertype::ARP | ethertype::RARP => 28,
             length @ ..=ethertype::LONGEST_LENGTH => length.into(),
             _ => u32::MAX,
         };
         let data = until(data, self.end.min(self.network.saturating_add(size)));
-        let words = padded::<5>(data.get(self.network as usize..).unwrap_or_default());
-        [words[0] ^ mix(self.ethertype.into()), words[1], words[2], words[3] ^ mix(words[4])]
+        let mut words = [self.ethertype.into(); 8];
+        words[..5].copy_from_slice(&padded::<5>(data.get(self.network as usize..).unwrap_or_default()));
+        words
     }
 }
 

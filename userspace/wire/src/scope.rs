@@ -32,7 +32,6 @@ fn distinguish(link: &mut Link, by: u64) {
 }
 
 /// Spreads a word's bits, and never maps two words to one. It has no seed, so that a replay finds the same links.
-#[inline(always)]
-pub fn mix(word: u64) -> u64 {
+fn mix(word: u64) -> u64 {
     (word ^ word >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }

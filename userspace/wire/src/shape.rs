@@ -14,11 +14,19 @@ pub struct Shape(u8);
 const LAYERS: [(u8, u8); 5] = [(4, TCP), (4, UDP), (6, TCP), (6, UDP), (6, ICMPV6)];
 pub const ETHERNET_HEADER: u32 = 14;
 const TAG: u32 = 4;
+/// Where the source address is, under each IP version.
+const FIRST_SUMMED: [usize; 2] = [26, 22];
+/// For each protocol, its place among the layers of one IP version.
+const UPPER_LAYERS: [u8; 256] = {
+    let mut places = [1; 256];
+    (places[TCP as usize], places[ICMPV6 as usize]) = (0, 2);
+    places
+};
 
 impl Shape {
     pub const COUNT: usize = 2 * LAYERS.len();
     /// Sizes are told apart as far as they decide the branches of summing a small packet.
-    pub const SIZES: usize = 4;
+    pub const SIZES: usize = sum::VECTOR_BLOCKS + 1;
     /// The flags that may differ between packets of one shape.
     pub const VARYING_FLAGS: u32 = flag::COALESCED | flag::OUTGOING | flag::LOOPBACK;
 
@@ -34,13 +42,13 @@ impl Shape {
     #[inline(always)]
     pub fn guess(data: &[u8]) -> Option<(Self, usize)> {
         let head = data.first_chunk::<32>()?;
-        let tag = TAG as usize * usize::from(head[12..14] == ethertype::VLAN.to_be_bytes());
-        let ipv6 = usize::from(head[12 + tag] == ethertype::IPV6.to_be_bytes()[0]);
-        let protocol = head[23 + tag - 3 * ipv6];
-        let upper = usize::from(protocol != TCP) + usize::from(protocol == ICMPV6);
-        let payload = (ETHERNET_HEADER + IPV4_HEADER) as usize + tag + (IPV6_HEADER - IPV4_HEADER) as usize * ipv6;
-        let blocks = data.len().wrapping_sub(payload + 1) / sum::BLOCK;
-        Some((Self((upper + 2 * ipv6 + LAYERS.len() * (tag / TAG as usize)) as u8), blocks.min(Self::SIZES - 1)))
+        let tagged = usize::from(head[12..14] == ethertype::VLAN.to_be_bytes());
+        let head = &head[TAG as usize * tagged..];
+        // Of the two EtherTypes, that of IPv6 has its first bit set.
+        let ipv6 = usize::from(head[12] >> 7);
+        let upper = UPPER_LAYERS[usize::from(head[23 - 3 * ipv6])];
+        let blocks = data.len().wrapping_sub(FIRST_SUMMED[ipv6] + 1 + TAG as usize * tagged) / sum::BLOCK;
+        Some((Self(upper + (2 * ipv6 + LAYERS.len() * tagged) as u8), blocks.min(Self::SIZES - 1)))
     }
 
     #[inline]

@@ -2,13 +2,15 @@
 
 use std::ops::{Add, Not};
 
+use multiversion::multiversion;
+
 /// A sum of big-endian 16-bit words, kept 64 bits wide until it is folded.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sum(pub u64);
 
 pub const BLOCK: usize = 32;
 /// From this many blocks on, vector registers repay the work of setting them up.
-const VECTOR_BLOCKS: usize = 4;
+pub const VECTOR_BLOCKS: usize = 5;
 
 /// The block that starts at index `n` keeps the last `n` bytes of another.
 const KEEP_LAST: [[u8; BLOCK]; 2] = [[0; BLOCK], [0xff; BLOCK]];
@@ -21,10 +23,10 @@ impl Sum {
     #[inline(always)]
     pub fn of(data: &[u8], start: usize) -> Self {
         let bytes = &data[start..];
-        let Some(last) = data.last_chunk::<BLOCK>() else { return Self::of_few(bytes) };
-        let (blocks, _) = bytes[..bytes.len().saturating_sub(1)].as_chunks::<BLOCK>();
-        let left = bytes.len() - blocks.len() * BLOCK;
-        let mask = KEEP_LAST.as_flattened()[left.min(BLOCK)..].first_chunk().unwrap_or(&[0; BLOCK]);
+        let Some(last) = data.last_chunk::<BLOCK>().filter(|_| !bytes.is_empty()) else { return Self::of_few(bytes) };
+        let (blocks, _) = bytes[..bytes.len() - 1].as_chunks::<BLOCK>();
+        let left = (bytes.len() - 1) % BLOCK + 1;
+        let mask = KEEP_LAST.as_flattened()[left..].first_chunk().unwrap_or(&[0; BLOCK]);
         let ([first, second], mask) = (halves(last), halves(mask));
         let tail = Self::of_halves([first & mask[0], second & mask[1]]);
         let body = if blocks.len() < VECTOR_BLOCKS {
@@ -34,10 +36,10 @@ impl Sum {
             }
             sum
         } else {
-            Self::of_many(blocks.as_flattened())
+            of_many(blocks.as_flattened())
         };
-        // Words are read little-endian. Rotating by a byte swaps them back, unless an odd start already has.
-        Self(body.0.rotate_left(8)) + Self(tail.0.rotate_left(if left.is_multiple_of(2) { 8 } else { 0 }))
+        // Words are read little-endian. Rotating by an odd number of bytes swaps them back; an odd start already has.
+        Self(body.0.rotate_left(8)) + Self(tail.0.rotate_left(8 * (left as u32 + 1)))
     }
 
     /// The sum of a header of whole 32-bit words.
@@ -60,14 +62,6 @@ impl Sum {
         Self(sum + u64::from(carry))
     }
 
-    /// Sums the high halves of the words apart. Then no addition needs a carry, and the compiler can vectorise them.
-    #[inline(never)]
-    fn of_many(bytes: &[u8]) -> Self {
-        let words = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
-        let (wrapped, high) = words.fold((0u64, 0), |(all, high), word| (all.wrapping_add(word), high + (word >> 32)));
-        Self(wrapped.wrapping_sub(high << 32) + high)
-    }
-
     #[cold]
     fn of_few(bytes: &[u8]) -> Self {
         let mut block = [0; BLOCK];
@@ -86,6 +80,15 @@ impl Sum {
     pub fn verifies(self) -> bool {
         self.fold() == 0xffff
     }
+}
+
+/// Sums the high halves of the words apart. Then no addition needs a carry, and the compiler can vectorise them. The
+/// widest registers that the processor has are chosen on the first call.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn of_many(bytes: &[u8]) -> Sum {
+    let words = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word));
+    let (wrapped, high) = words.fold((0u64, 0), |(all, high), word| (all.wrapping_add(word), high + (word >> 32)));
+    Sum(wrapped.wrapping_sub(high << 32) + high)
 }
 
 #[inline(always)]

@@ -80,6 +80,7 @@ pub fn translate(
         return Err(Error::Backend("only 64-bit processors are supported".into()));
     }
     function.signature = signature(&[I64; 6], target.default_call_conv);
+    function.signature.returns.push(AbiParam::new(I64));
     let mut context = FunctionBuilderContext::new();
     let mut f = FunctionBuilder::new(function, &mut context);
     let [frame, captured, packet, slots, counters, services] = begin(&mut f);
@@ -105,10 +106,14 @@ pub fn translate(
         detours: Vec::new(),
         f,
     };
-    let end = translator.f.create_block();
-    translator.block(&routine.body, end)?;
-    translator.enter(end);
-    translator.f.ins().return_(&[]);
+    let endings = [(); 2].map(|()| translator.f.create_block());
+    translator.loop_exits.push(endings[1]);
+    translator.block(&routine.body, endings[0])?;
+    for (ending, broke) in endings.into_iter().zip(0..) {
+        translator.enter(ending);
+        let broke = translator.constant(broke);
+        translator.f.ins().return_(&[broke]);
+    }
     translator.f.finalize(target);
     Ok(translator.detours)
 }
@@ -119,7 +124,7 @@ impl Translator<'_> {
         self.aside(|this| {
             for statement in block {
                 if *statement == Stmt::Break {
-                    next = this.loop_exit()?;
+                    next = this.loop_exit();
                     break;
                 }
                 this.statement(statement)?;
@@ -149,8 +154,8 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn loop_exit(&self) -> Result<ir::Block, Error> {
-        self.loop_exits.last().copied().ok_or(Error::Invalid("a break outside a loop"))
+    fn loop_exit(&self) -> ir::Block {
+        *self.loop_exits.last().expect("the routine itself can be left")
     }
 
     /// Continues in a block that nothing more will jump to.
@@ -287,7 +292,7 @@ impl Translator<'_> {
         }
         if detour::breaks(block) {
             let (detoured, odd) = (self.load(services, offset_of!(Services, detoured) as i32), self.constant(1));
-            let (broke, exit) = (self.f.ins().band(detoured, odd), self.loop_exit()?);
+            let (broke, exit) = (self.f.ins().band(detoured, odd), self.loop_exit());
             self.f.ins().brif(broke, exit, &[], next, &[]);
         } else {
             self.f.ins().jump(next, &[]);

@@ -21,7 +21,9 @@ pub const IP: MessageId = 1;
 #[derive(Default)]
 pub struct Hir {
     nodes: Vec<Node>,
-    interned: foldhash::HashMap<(Op, Type, Args), Id>,
+    /// Finds a node by its operation, type and arguments.
+    interned: hashbrown::HashTable<Id>,
+    hasher: foldhash::fast::RandomState,
     pub messages: Vec<Message>,
     pub tables: Vec<Table>,
     pub machines: Vec<Machine>,

@@ -1,5 +1,6 @@
 //! Typed expressions.
 
+use std::hash::BuildHasher;
 use std::ops::Index;
 
 use smallvec::SmallVec;
@@ -168,6 +169,12 @@ pub struct Node {
     pub size: u32,
 }
 
+impl Node {
+    fn key(&self) -> (Op, Type, &[Id]) {
+        (self.op, self.ty, &self.args)
+    }
+}
+
 impl Index<Id> for Hir {
     type Output = Node;
 
@@ -178,11 +185,12 @@ impl Index<Id> for Hir {
 
 impl Hir {
     pub fn node(&mut self, op: Op, ty: Type, args: &[Id]) -> Id {
-        let key = (op, ty, Args::from_slice(args));
-        if let Some(&id) = self.interned.get(&key) {
+        let hash = self.hasher.hash_one((op, ty, args));
+        if let Some(&id) = self.interned.find(hash, |&id| self[id].key() == (op, ty, args)) {
             return id;
         }
-        let mut node = Node { op, ty, args: key.2.clone(), free: 0, uses: self.own_uses(op, ty), height: 0, size: 1 };
+        let mut node =
+            Node { op, ty, args: Args::from_slice(args), free: 0, uses: self.own_uses(op, ty), height: 0, size: 1 };
         for (position, argument) in args.iter().map(|&id| &self[id]).enumerate() {
             let bound = if let (Op::Quantified(_, level), 1) = (op, position) { 1 << level } else { 0 };
             node.free |= argument.free & !bound;
@@ -197,7 +205,7 @@ impl Hir {
         }
         let id = Id(self.nodes.len() as u32);
         self.nodes.push(node);
-        self.interned.insert(key, id);
+        self.interned.insert_unique(hash, id, |id| self.hasher.hash_one(self.nodes[id.0 as usize].key()));
         id
     }
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use wirejudge_wire::Packet;
 
-use super::{Block, Expr, Host, Memory, Operand, Routine, Stmt, walk};
+use super::{Block, Expr, Host, Memory, Operand, Recorder, Routine, Stmt, walk};
 
 /// What the interpreter has done of one routine. It tells when compiling pays, and which parts are worth it.
 #[derive(Clone, Debug, Default)]
@@ -12,11 +12,13 @@ pub struct Usage {
     pub statements: u64,
     /// For each [`Stmt::If`], whether its first and its second block have run.
     pub ran: Vec<[bool; 2]>,
+    /// Set while a run is taken as a sample.
+    pub recorder: Option<Recorder>,
 }
 
 impl Usage {
     pub fn of(routine: &Routine) -> Self {
-        Self { statements: 0, ran: vec![[false; 2]; routine.branches as usize] }
+        Self { statements: 0, ran: vec![[false; 2]; routine.branches as usize], recorder: None }
     }
 
     /// As if all but the rare blocks had run.
@@ -68,6 +70,9 @@ impl Interpreter<'_, '_> {
                 }
                 Stmt::Loop(body) => while self.run(body).is_continue() {},
                 Stmt::Break => return ControlFlow::Break(()),
+            }
+            if let Some(recorder) = &mut self.usage.recorder {
+                recorder.note(self.routine, statement, self.memory.registers);
             }
         }
         ControlFlow::Continue(())

@@ -5,10 +5,12 @@
 
 mod builder;
 mod interpreter;
+mod lane;
 mod simplify;
 
 pub(crate) use builder::{Builder, Variable};
 pub use interpreter::{Usage, interpret};
+pub use lane::{Lane, Recorder, Sample};
 pub(crate) use simplify::low_bits;
 use wirejudge_wire::Packet;
 
@@ -24,6 +26,12 @@ pub struct Reg(pub u32);
 pub enum Operand {
     Reg(Reg),
     Const(u64),
+}
+
+impl From<Reg> for Operand {
+    fn from(register: Reg) -> Self {
+        Self::Reg(register)
+    }
 }
 
 impl From<u64> for Operand {
@@ -137,6 +145,7 @@ pub enum Stmt {
         rare: bool,
     },
     Loop(Block),
+    /// Leaves the loop around it, or else the routine.
     Break,
 }
 
@@ -161,6 +170,9 @@ pub struct Routine {
     pub branches: u32,
     /// How many slots it needs.
     pub slots: usize,
+    /// The first slot of arguments, and the bounds of those that are the sites' `watching`.
+    pub arguments: u32,
+    pub watching: [u32; 2],
     /// It may only be run on a frame of at least this many bytes.
     pub captured: usize,
     /// What each [`Stmt::Call`] asks for.

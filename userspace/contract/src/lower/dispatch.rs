@@ -15,6 +15,7 @@ pub fn is_fused(hir: &Hir, message: MessageId) -> bool {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn job(&mut self, job: Job) {
+        self.has_listings = true;
         match job {
             Job::Message(message) => {
                 let view = self.entered(message);
@@ -61,9 +62,7 @@ impl<'a> Lowerer<'a> {
             rules.into_iter().partition(|rule| rule.stateful || rule.phase >= Phase::Handler);
         self.requirements(stateless);
         self.select_keyless_of(&stateful);
-        for &(site, watch) in self.selection.watches(message) {
-            self.watch(view, site, watch);
-        }
+        self.watch(message, view);
         if !stateful.is_empty() {
             let copy = self.b.load(slot::COPY);
             self.unless(copy, |this| this.stateful_rules(&stateful));

@@ -1,9 +1,11 @@
 //! Lowers expressions, each once for as long as its value holds.
 
 use wirejudge_model::Reason;
+use wirejudge_wire::Packet;
 
 use super::value::{Value, ZERO};
 use super::{CacheKey, Lowerer, MAX_WORK};
+use crate::facts::{Fact, Place, place};
 use crate::hir::{Id, Op, Text, Type, uses};
 use crate::ir::{BinOp, Operand, low_bits};
 use crate::program::{Call, slot};
@@ -150,15 +152,31 @@ impl Lowerer<'_> {
     }
 
     fn listed(&mut self, set: usize, ty: Option<Type>, member: Option<&Value>) -> Value {
-        let no_mac = Operand::Const(wirejudge_wire::Packet::NO_MAC);
-        let arguments = match (ty, member) {
-            (Some(Type::Address), Some(address)) => [address.words[0], address.words[1], no_mac],
-            (_, Some(mac)) => [ZERO, ZERO, mac.first()],
-            _ => [ZERO, ZERO, no_mac],
+        let words = member.map_or(&[][..], |member| &member.words[..ty.map_or(0, Type::words)]);
+        let (contained, given) = if let Some(slot) = self.listing_of(words).filter(|_| set < u64::BITS as usize) {
+            let [contained, given] = [slot, slot::GIVEN].map(|slot| self.b.load(slot));
+            (self.b.bits(contained, set as u32, 1), self.b.bits(given, set as u32, 1))
+        } else {
+            let no_mac = Operand::Const(Packet::NO_MAC);
+            let arguments = match *words {
+                [high, low] => [high, low, no_mac],
+                [mac] => [ZERO, ZERO, mac],
+                _ => [ZERO, ZERO, no_mac],
+            };
+            self.call(Call::Listed(set), &arguments);
+            (self.result(0), self.result(1))
         };
-        self.call(Call::Listed(set), &arguments);
-        let (contained, given) = (self.result(0), self.result(1));
         member.map_or(Value::word(given, 0), |member| Value::word(contained, self.b.select(given, member.doubt, 0)))
+    }
+
+    /// The slot that tells which sets hold this address, if it is one of the packet's own. With none, any slot will do.
+    fn listing_of(&mut self, address: &[Operand]) -> Option<u32> {
+        let own = [Fact::Address(place!(src)), Fact::Address(place!(dst))]
+            .into_iter()
+            .chain([Fact::Mac(place!(src_mac)), Fact::Mac(place!(dst_mac))]);
+        self.has_listings.then_some(())?;
+        let mut slots = own.zip(slot::LISTINGS..);
+        slots.find(|&(fact, _)| address.is_empty() || self.fact(fact).words[..] == *address).map(|(_, slot)| slot)
     }
 
     /// Appends the words that fill a text's holes.

@@ -222,7 +222,7 @@ impl Lowerer<'_> {
         Value::word(self.result(0), self.any_of([bytes.doubt, region.open, cut]))
     }
 
-    fn fact(&mut self, fact: Fact) -> Value {
+    pub(super) fn fact(&mut self, fact: Fact) -> Value {
         let between = |this: &mut Self, start: Place, end: Place, open: Operand, doubt: Operand| {
             Value::run(Region { start: this.fact_word(start), end: this.fact_word(end), open }, ZERO, doubt)
         };

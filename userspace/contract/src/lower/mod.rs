@@ -3,6 +3,7 @@
 mod collection;
 mod dispatch;
 mod expression;
+mod lookout;
 mod message;
 mod obligation;
 mod observe;
@@ -80,16 +81,24 @@ struct Lowerer<'a> {
     uncertainty: Operand,
     /// The shortest of the plain packets that the current routine is for, if it is only for those of one shape.
     shortest: Option<Packet>,
+    /// Whether the engine fills [`slot::LISTINGS`] for the current routine.
+    has_listings: bool,
     work: usize,
 }
 
 impl<'a> Lowerer<'a> {
     fn new(hir: &'a Hir, program: &'a Program) -> Self {
+        let watching = [program.captures - program.sites.len(), program.captures].map(|slot| slot as u32);
         Self {
             hir,
             selection: &program.plan.selection,
             program,
-            routine: Routine { slots: program.arguments, ..Routine::default() },
+            routine: Routine {
+                slots: program.arguments,
+                arguments: program.arguments as u32,
+                watching,
+                ..Routine::default()
+            },
             b: Builder::default(),
             scopes: vec![BlockScope::default()],
             variables: [0; LEVELS],
@@ -101,6 +110,7 @@ impl<'a> Lowerer<'a> {
             selections: HashMap::default(),
             uncertainty: Operand::Const(0),
             shortest: None,
+            has_listings: false,
             work: 0,
         }
     }

@@ -3,7 +3,7 @@
 use super::Lowerer;
 use super::rule::Occasion;
 use super::value::{Value, ZERO};
-use crate::hir::{LEVELS, Obligation, Rule};
+use crate::hir::{Obligation, Rule};
 use crate::ir::Operand;
 use crate::program::{Basis, Call, Stance};
 
@@ -23,31 +23,7 @@ impl<'a> Lowerer<'a> {
         self.call(Call::Open(site), &words);
     }
 
-    /// Offers a packet to the obligations of one site.
-    pub(super) fn watch(&mut self, view: &Value, site: usize, index: usize) {
-        let Some(obligation) = &self.hir.sites[site].obligation else { return };
-        let watch = &obligation.watches[index];
-        // The stimulus is another packet: all that is left of it are the captures.
-        let own = std::mem::replace(&mut self.variables, [0; LEVELS]);
-        let watching = self.b.load(self.program.sites[site].watching as u32);
-        self.with_variable(obligation.level, view, |this| {
-            this.when(watching, |this| {
-                let filter = this.evaluate(watch.filter);
-                let possible = this.may_be_true(&filter);
-                this.when(possible, |this| {
-                    let (key, doubt) = this.key(watch.keys.iter().map(|&(_, seen)| seen));
-                    let search = |this: &mut Self| {
-                        this.call(Call::First { site, watch: index }, &key);
-                        this.repeat(|this| this.try_candidate(obligation, index, filter.doubt));
-                    };
-                    this.branch(doubt, true, |this| this.call(Call::Blind(Some(site)), &[doubt]), search);
-                });
-            });
-        });
-        self.variables = own;
-    }
-
-    fn try_candidate(&mut self, obligation: &'a Obligation, index: usize, doubt: Operand) {
+    pub(super) fn try_candidate(&mut self, obligation: &'a Obligation, index: usize, doubt: Operand) {
         let found = self.result(0);
         let exhausted = self.b.not(found);
         self.leave_if(exhausted);

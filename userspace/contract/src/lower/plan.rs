@@ -135,7 +135,8 @@ fn describe(hir: &Hir, selection: &Selection) -> Program {
                 site.salt = hash((site.salt, &hir.messages[message].name));
             }
             site.requirement = selection.number(obligation.judgement.requirement);
-            site.key_words = obligation.watches.iter().map(key_words).collect();
+            let idle = |key_words| program::Watch { key_words, idle: true, ..Default::default() };
+            site.watches = obligation.watches.iter().map(key_words).map(idle).collect();
             site.capture_words = obligation.captures.iter().map(|&kept| hir[kept].ty.words() + 1).sum();
             (site.summary, site.description) = (hir.template(&rule.summary), hir.template(&obligation.description));
             site.kept_words = site.capture_words + site.summary.words() + site.description.words();
@@ -146,6 +147,7 @@ fn describe(hir: &Hir, selection: &Selection) -> Program {
     }
     let (needed, replicated) = selection.traffic(hir);
     Program {
+        lookouts: super::lookout::gather(hir, selection, &mut sites),
         captures: take(sites.iter().map(|site| site.capture_words).max().unwrap_or(0)),
         arguments: take(0),
         requirements: selection.requirements(hir),
@@ -171,7 +173,7 @@ fn timer(site: &hir::Site, watching: usize) -> program::Site {
         requirement: None,
         times: 1,
         capacity: site.keying.capacity,
-        key_words: vec![site.keying.words()],
+        watches: vec![program::Watch { key_words: site.keying.words(), ..Default::default() }],
         capture_words: site.keying.words(),
         kept_words: site.keying.words(),
         summary: Template::default(),

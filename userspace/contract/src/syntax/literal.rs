@@ -20,6 +20,9 @@ const UNITS: [(&str, u64); 7] = [
 pub fn address(text: &str) -> Option<(Literal, usize)> {
     let run = |text: &str, allowed: fn(&u8) -> bool| text.bytes().take(LONGEST_ADDRESS).take_while(allowed).count();
     let mut word = &text[..run(text, |byte| byte.is_ascii_hexdigit() || matches!(byte, b':' | b'.'))];
+    if !word.bytes().any(|byte| matches!(byte, b':' | b'.')) || word.len() < 2 {
+        return None;
+    }
     word = word.split_once("..").map_or(word, |(first, _)| first);
     if !word.ends_with("::") {
         word = word.strip_suffix(':').unwrap_or(word);

@@ -6,7 +6,7 @@ use crate::build::*;
 use crate::checksums::protocols;
 use crate::ip::fragment;
 
-fn identity(link_type: u16, frame: &[u8]) -> [u64; 4] {
+fn identity(link_type: u16, frame: &[u8]) -> [u64; 8] {
     one(link_type, frame).identity(frame)
 }
 
