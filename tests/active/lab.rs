@@ -72,9 +72,9 @@ fn a_stack_behind_a_tap_is_tested_and_the_kernel_does_not_answer_for_it() -> Res
     needs_lab!();
     let folder = folder()?;
     folder.write("stack.py", include_str!("stack.py"))?;
-    let report =
-        test(&folder, "mine.echo nd.resolution.multicast socket.loop.off --lab host --lab-tap 'python3 stack.py'")?;
-    assert_verdicts(&report, &["pass", "skipped", "pass"]);
+    let tests = "mine.echo nd.resolution.multicast nd.default-router.taken socket.loop.off";
+    let report = test(&folder, &format!("{tests} --lab host --lab-tap 'python3 stack.py'"))?;
+    assert_verdicts(&report, &["pass", "pass", "skipped", "pass"]);
     folder.run("test --lab host --lab-tap 'python3 stack.py mute'")?.refuses(&["ended with status 0", "was asked"]);
     Ok(())
 }

@@ -7,8 +7,8 @@ use std::{fs, thread};
 use anyhow::{Context, Result, ensure};
 use wirejudge_model::{Device, DevicePort, Mac, Role};
 
-use crate::Namespace;
 use crate::guest::Guest;
+use crate::{Namespace, Veth};
 
 /// A command that has not ended by now is a daemon.
 const SETTLING: Duration = Duration::from_secs(2);
@@ -64,10 +64,7 @@ impl Plan {
     }
 
     /// The same ports as TAP devices, for a command that is a network stack.
-    pub fn behind_tap(mut self, command: String) -> Self {
-        for port in &mut self.device.ports {
-            port.interface.clone_from(&port.name);
-        }
+    pub fn behind_tap(self, command: String) -> Self {
         Self { exec: Some(command), tap: true, ..self }
     }
 }
@@ -76,7 +73,7 @@ impl Plan {
 pub struct Lab {
     /// Has the tester's interfaces, on which the kernel is silent.
     pub tester: Namespace,
-    /// Has the device's ports. Behind a TAP it is the tester's.
+    /// Has the device's ports.
     pub node: Namespace,
     pub plan: Plan,
     guest: Option<Guest>,
@@ -86,8 +83,7 @@ pub struct Lab {
 impl Lab {
     /// When this returns, the device has its addresses. Call [`Self::start`] next.
     pub fn build(plan: &Plan) -> Result<Self> {
-        let tester = Namespace::silent()?;
-        let node = if plan.tap { tester.clone() } else { Namespace::silent()? };
+        let (tester, node) = (Namespace::silent()?, Namespace::silent()?);
         let lab = Self { tester, node, plan: plan.clone(), guest: None, earlier_output: String::new() };
         if plan.tap { lab.make_taps() } else { lab.make_linux() }?;
         Ok(lab)
@@ -130,12 +126,22 @@ impl Lab {
         self.earlier_output.clone() + &self.guest.as_ref().map(Guest::output).unwrap_or_default()
     }
 
+    /// A TAP device loses its carrier whenever the stack restarts, which would blind the tester to the stack's first
+    /// frames. So the tester gets a veth pair, whose far end is spliced to the TAP.
     fn make_taps(&self) -> Result<()> {
-        let mut commands = String::new();
-        for DevicePort { name, mtu, .. } in &self.plan.device.ports {
-            writeln!(commands, "tuntap add {name} mode tap\nlink set {name} arp off mtu {mtu} up")?;
+        for DevicePort { interface, name, mtu, .. } in &self.plan.device.ports {
+            let wire = format!("{name}-wire");
+            self.tester.veth(interface, &self.node, &wire, Veth { queues: self.plan.queues, mtu: *mtu })?;
+            self.node.ip(&format!("tuntap add {name} mode tap\nlink set {name} mtu {mtu} up"))?;
+            let splice = |from: &str, to: &str| {
+                format!(
+                    "qdisc add dev {from} ingress\n\
+                     filter add dev {from} ingress u32 match u32 0 0 action mirred egress redirect dev {to}\n"
+                )
+            };
+            self.node.batch("tc", &(splice(&wire, name) + &splice(name, &wire)))?;
         }
-        self.tester.ip(&commands)
+        Ok(())
     }
 
     fn make_linux(&self) -> Result<()> {

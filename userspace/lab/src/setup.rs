@@ -31,16 +31,21 @@ impl Namespace {
 
     /// Runs commands of `ip`, one a line, in one process.
     pub fn ip(&self, commands: &str) -> Result<()> {
+        self.batch("ip", commands)
+    }
+
+    /// The same for any program of iproute2.
+    pub(crate) fn batch(&self, program: &str, commands: &str) -> Result<()> {
         let output = self.enter(|| {
-            let mut ip = Command::new("ip");
-            let mut ip =
-                ip.args(["-batch", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
-            ip.stdin.take().expect("it is piped").write_all(commands.as_bytes())?;
-            ip.wait_with_output()
+            let mut command = Command::new(program);
+            command.args(["-batch", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+            let mut child = command.spawn()?;
+            child.stdin.take().expect("it is piped").write_all(commands.as_bytes())?;
+            child.wait_with_output()
         });
-        let output = output.context("cannot start `ip`: is it installed and on the PATH?")?;
+        let output = output.with_context(|| format!("cannot start `{program}`: is it installed and on the PATH?"))?;
         let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "`ip` refused {commands:?}: {}", complaint.trim());
+        ensure!(output.status.success(), "`{program}` refused {commands:?}: {}", complaint.trim());
         Ok(())
     }
 
