@@ -70,6 +70,13 @@ fn claims_select_the_tests_and_their_review_can_fail_the_device() -> Result {
     assert_verdicts(&report, &["skipped", "pass"]);
     assert_eq!(report.verdict(), "fail");
     assert_eq!(report.json["test_run"]["review"][0]["id"], "core.claims.neighbor-discovery");
+
+    let known = "[expected_failures]\n'core.claims.neighbor-discovery' = 'a'\n'core.claims.autoconfiguration' = 'b'\n\
+                 'mine.doubtful' = 'c'";
+    folder.write("few.toml", format!("[device]\nclaims = [8200, 4291, 4443]\n{port}\n{known}"))?;
+    let report = test(&folder, "mine.echo mine.doubtful.unprepared --lab host --profile few.toml")?;
+    assert_verdicts(&report, &["pass", "inconclusive"]);
+    assert_eq!((report.verdict(), text(&report.list("tests")[1], "expected")), ("pass", "c"));
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use wirejudge_contract::Sources;
 use wirejudge_contract::scenario::{Halt, Heard, Patience, Phase, Request, Scenario, Stage, Suite};
-use wirejudge_model::{Mac, Profile};
+use wirejudge_model::{Level, Mac, Profile};
 
 const PROFILE: &str = r#"
 [device]
@@ -158,6 +158,26 @@ fn the_postamble_always_runs_and_the_body_only_after_a_true_preamble() {
     assert_eq!((requests(&toy), halts[0].0), (vec![(1, 0), (3, 0)], Phase::Preamble));
     let (toy, _) = perform(&file("within 2s body { wait 3s ask(2) } postamble { ask(3) }"), 1);
     assert_eq!(requests(&toy), [(3, 2000)]);
+}
+
+#[test]
+fn the_preamble_of_a_file_comes_before_that_of_each_test() {
+    let text = "protocol mine use icmpv6 preamble { send ping(sequence: 1) }
+                test one \"One.\" purpose icmpv6.echo.answered preamble { send ping(sequence: 2) } body {}";
+    let numbers: Vec<_> = requests(&perform(text, 1).0).into_iter().map(|(number, _)| number).collect();
+    assert_eq!(numbers, [1, 2]);
+}
+
+#[test]
+fn a_false_step_is_as_grave_as_the_purpose_unless_the_test_says_otherwise() {
+    let level = |phases| load(&file(phases)).unwrap().1[0].level;
+    assert_eq!([level("body {}"), level("level should body {}")], [Some(Level::Must), Some(Level::Should)]);
+}
+
+#[test]
+fn a_host_does_not_need_what_only_a_router_would_use() {
+    let scenario = load(&file("body { if bob_is_router { do power.cut } }")).unwrap().1.remove(0);
+    assert!(scenario.obstacle.is_none() && scenario.needs.operations.is_empty());
 }
 
 #[test]

@@ -28,7 +28,7 @@ impl Campaign {
         if regressed || !self.objections.is_empty() || self.tests.iter().any(|test| test.fails_run(fail_on)) {
             Verdict::Fail
         } else if self.stopped.is_some()
-            || self.count(TestVerdict::Inconclusive) > 0
+            || self.tests.iter().any(|test| test.verdict == TestVerdict::Inconclusive && test.expected.is_none())
             || self.count(TestVerdict::Skipped) == self.tests.len()
         {
             Verdict::Inconclusive

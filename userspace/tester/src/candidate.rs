@@ -55,9 +55,9 @@ impl Candidate {
         );
         let suite = Suite::load(sources, &judged_as(device, profile), device)?;
         let mut scenarios = suite.scenarios(|_, _| true)?;
-        if let Some(id) =
-            profile.expected_failures.keys().find(|id| scenarios.iter().all(|scenario| scenario.id != **id))
-        {
+        let reviews = suite.review_ids();
+        let is_known = |id: &String| reviews.contains(id) || scenarios.iter().any(|scenario| names(id, &scenario.id));
+        if let Some(id) = profile.expected_failures.keys().find(|id| !is_known(id)) {
             bail!("the profile expects {id:?} to fail, but there is no such test; `wirejudge test --list` shows them");
         }
         scenarios.retain(|scenario| scenario.role.is_none_or(|role| role == device.role));
@@ -139,7 +139,10 @@ fn complete(scenario: &mut Scenario, suite: &Suite, device: &Device) {
             .waivers
             .extend(unclaimed.map(|rfc| waiver(&requirement.id, format!("RFC {rfc} is not claimed"))));
     }
-    if let Some(reason) = scenario.profile.expected_failures.get(&scenario.id).cloned() {
+    // Of the entries that cover a test, the longest sorts last.
+    let expected = scenario.profile.expected_failures.iter().rfind(|(pattern, _)| names(pattern, &scenario.id));
+    if let Some(reason) = expected.map(|(_, reason)| reason.clone()) {
+        scenario.profile.expected_failures.insert(scenario.id.clone(), reason.clone());
         scenario
             .profile
             .waivers

@@ -48,7 +48,7 @@ pub fn decide(
     } else if let failures @ [_, ..] = &counted(late)[..] {
         (TestVerdict::Fail, blame(result, failures))
     } else if let Some(Halt::False(why)) = halt(Phase::Body) {
-        result.level = terms.scenario.purposes.iter().map(|purpose| purpose.requirement.level).min();
+        result.level = terms.scenario.level;
         (TestVerdict::Fail, why.clone())
     } else if let Some(halt) = halt(Phase::Body) {
         (TestVerdict::Inconclusive, words(halt))

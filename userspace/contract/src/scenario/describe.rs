@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::check::Checker;
-use crate::hir::{FRAME, IP, MessageId};
+use crate::hir::{FRAME, MessageId, Origin};
 
 pub struct Describer<'a>(pub(super) Checker<'a>);
 
@@ -23,11 +23,16 @@ impl Describer<'_> {
             }
         }
         let hir = &self.0.hir;
-        let merit = |&message: &MessageId| {
-            let conditions = hir.messages[message].when.map(|when| hir.conjuncts(when)).unwrap_or_default();
-            let is_exact = conditions.into_iter().all(|condition| hir.equation(condition).is_some());
-            (hir.lineage(message).count(), message != IP, is_exact)
+        let is_exact = |message: MessageId| {
+            let conditions = hir.messages[message].when.map(|when| hir.conjuncts(when));
+            conditions.is_some_and(|conditions| conditions.into_iter().all(|one| hir.equation(one).is_some()))
         };
-        found.into_iter().max_by_key(merit).unwrap_or(outer)
+        // A message that only groups rules, with no bytes and no value of its own, says nothing about the frame.
+        let is_telling = |&message: &MessageId| {
+            is_exact(message)
+                || hir.messages[message].fields.iter().any(|field| matches!(field.origin, Origin::Wire(_)))
+        };
+        let merit = |&message: &MessageId| (hir.lineage(message).count(), is_exact(message));
+        found.into_iter().filter(is_telling).max_by_key(merit).unwrap_or(outer)
     }
 }

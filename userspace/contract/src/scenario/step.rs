@@ -51,9 +51,10 @@ impl<'a> Performer<'_, 'a> {
             Action::Parallel(branches) => self.parallel(strand, branches).await?,
             Action::If(condition, then, otherwise) => {
                 let holds = self.checker().holds(scope, condition)?;
-                for (steps, _) in
-                    [(then, holds), (otherwise, !holds)].into_iter().filter(|&(_, taken)| taken || self.rehearsing)
-                {
+                // A host must not be held to need what only a router's branch uses.
+                let is_role = matches!(&*condition.kind, ExprKind::Name(name) if name.text == "bob_is_router");
+                let both = self.rehearsing && !is_role;
+                for (steps, _) in [(then, holds), (otherwise, !holds)].into_iter().filter(|&(_, taken)| taken || both) {
                     self.block(strand, scope, steps).await?;
                 }
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use wirejudge_model::campaign::Objection;
-use wirejudge_model::{Device, Equipment, Mac, NodePattern, Profile, Requirement, Role};
+use wirejudge_model::{Device, Equipment, Level, Mac, NodePattern, Profile, Requirement, Role};
 
 use super::perform::{self, Performance};
 use super::rehearsal::{self, Needs};
@@ -38,6 +38,8 @@ pub struct Scenario {
     pub sentence: String,
     pub tags: Vec<String>,
     pub purposes: Vec<Purpose>,
+    /// How grave it is if a step of its body is false.
+    pub level: Option<Level>,
     /// The role that it is for, if it is not for every node.
     pub role: Option<Role>,
     /// Why it cannot be run on this device.
@@ -100,7 +102,13 @@ impl Suite {
         all_or_errors(scenarios).map_err(|errors| Refusal::new(&self.sources, &errors))
     }
 
-    /// The static review of what the device claims.
+    pub fn review_ids(&self) -> Vec<String> {
+        let checker = self.checker();
+        let reviews = self.files.iter().enumerate().flat_map(|(file, ast)| ast.reviews.iter().map(move |r| (file, r)));
+        reviews.map(|(file, review)| checker.qualified(file, &review.id)).collect()
+    }
+
+    /// The static review of what the device claims, without the objections that the profile expects.
     pub fn review(&self) -> std::result::Result<Vec<Objection>, Refusal> {
         let (mut checker, mut objections) = (self.checker(), Vec::new());
         for (file, ast) in self.files.iter().enumerate() {
@@ -115,6 +123,7 @@ impl Suite {
                 }
             }
         }
+        objections.retain(|objection| !self.profile.expected_failures.contains_key(&objection.id));
         Ok(objections)
     }
 
@@ -159,6 +168,7 @@ impl Suite {
             id,
             sentence: test.sentence.clone(),
             tags: test.tags.iter().map(|tag| tag.text.clone()).collect(),
+            level: test.level.or(purposes.iter().map(|purpose| purpose.requirement.level).min()),
             purposes,
             role: test.role,
             obstacle,

@@ -25,11 +25,19 @@ impl Parser<'_> {
         while self.eat("use") {
             file.uses.extend(self.separated(Self::name)?);
         }
+        let shared_preamble = (is_scenario && self.eat("preamble")).then(|| self.position());
+        if shared_preamble.is_some() {
+            self.steps()?;
+        }
         while !self.at_end() {
             if !is_scenario {
                 file.items.push(self.item()?);
             } else if self.eat("test") {
-                file.tests.push(self.test()?);
+                let mut test = self.test()?;
+                if let Some(position) = shared_preamble {
+                    test.preamble.splice(..0, self.reread(position, Self::steps)?);
+                }
+                file.tests.push(test);
             } else if self.eat("review") {
                 file.reviews.push(self.review()?);
             } else if self.eat("atom") {

@@ -33,6 +33,18 @@ impl<'a> Parser<'a> {
         token
     }
 
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// Parses once more what begins at an earlier position.
+    pub fn reread<T>(&mut self, position: usize, parse: impl FnOnce(&mut Self) -> T) -> T {
+        let current = std::mem::replace(&mut self.position, position);
+        let parsed = parse(self);
+        self.position = current;
+        parsed
+    }
+
     pub fn at_end(&self) -> bool {
         self.peek(0).kind == Kind::End
     }

@@ -6,7 +6,7 @@ use super::script::{Action, Atom, Instruction, Lookout, Review, Source, Step, Te
 use super::token::Kind;
 use crate::diagnostic::{Diagnostic, Result};
 
-const HEADINGS: &str = "`for`, `when`, `tags`, `purpose`, `subject`, `given`, `within`, `preamble` or `body`";
+const HEADINGS: &str = "`for`, `when`, `tags`, `purpose`, `level`, `subject`, `given`, `within`, `preamble` or `body`";
 pub const STEPS: [&str; 18] = [
     "send", "inject", "await", "never", "wait", "settle", "ensure", "let", "do", "call", "play", "mute", "limit",
     "parallel", "if", "try", "while", "for",
@@ -16,11 +16,14 @@ impl Parser<'_> {
     pub fn test(&mut self) -> Result<Test> {
         let id = self.label("the test's id")?;
         let sentence = self.sentence("what the test shows")?;
-        let (mut role, mut within) = (None, None);
+        let (mut role, mut within, mut level) = (None, None, None);
         let (mut tags, mut when, mut purposes, mut subjects, mut given) = Default::default();
         while !self.at("preamble") && !self.at("body") {
             if self.eat("for") {
                 role = Some(self.peek_text(0).parse().map_err(|_| self.unexpected("`host` or `router`"))?);
+                self.advance();
+            } else if self.eat("level") {
+                level = Some(self.peek_text(0).parse().map_err(|_| self.unexpected("`must`, `should` or `may`"))?);
                 self.advance();
             } else if self.eat("when") {
                 Vec::push(&mut when, self.expression()?);
@@ -46,7 +49,7 @@ impl Parser<'_> {
         self.expect("body")?;
         let body = self.steps()?;
         let postamble = self.after("postamble", Self::steps)?.unwrap_or_default();
-        Ok(Test { id, sentence, role, tags, when, purposes, subjects, given, within, preamble, body, postamble })
+        Ok(Test { id, sentence, role, tags, when, purposes, level, subjects, given, within, preamble, body, postamble })
     }
 
     fn purpose(&mut self) -> Result<(Name, Option<Name>)> {
@@ -68,7 +71,7 @@ impl Parser<'_> {
         }))
     }
 
-    fn steps(&mut self) -> Result<Vec<Step>> {
+    pub fn steps(&mut self) -> Result<Vec<Step>> {
         self.braced(Self::step)
     }
 

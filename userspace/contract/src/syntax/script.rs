@@ -1,6 +1,6 @@
 //! The syntax tree of scenarios.
 
-use wirejudge_model::Role;
+use wirejudge_model::{Level, Role};
 
 use super::ast::{Argument, Expr, Name, Pattern};
 use crate::source::Span;
@@ -14,6 +14,7 @@ pub struct Test {
     pub when: Vec<Expr>,
     /// Each a requirement, and perhaps one of its cases.
     pub purposes: Vec<(Name, Option<Name>)>,
+    pub level: Option<Level>,
     pub subjects: Vec<Expr>,
     pub given: Vec<(Name, Expr)>,
     pub within: Option<Expr>,
