@@ -30,7 +30,10 @@ lint: ## Run rustfmt's check, clippy and shellcheck, and check the dashboards an
 	@scripts/install.sh build lint
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run scripts/*.sh packaging/debian/p* scripts/guest/init scripts/guest/device scripts/guest/tell
+	cargo fmt --manifest-path stacks/smoltcp/Cargo.toml --check
+	cargo clippy --manifest-path stacks/smoltcp/Cargo.toml --target-dir "$(TARGET_DIR)/stacks/cargo" --locked -- -D warnings
+	! command -v gofmt >/dev/null || gofmt -d stacks | diff /dev/null -
+	shellcheck .ci/run stacks/run scripts/*.sh packaging/debian/p* scripts/guest/init scripts/guest/device scripts/guest/tell
 	scripts/manifests.sh --check
 
 docs: ## Generate the reference of requirements in docs/requirements

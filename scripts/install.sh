@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the jobs named need and this machine lacks. It starts and enables no service, and apt asks nothing.
 #
-#   scripts/install.sh build|demo|test|guest|bench|lint|ebpf...
+#   scripts/install.sh build|demo|test|guest|gvisor|bench|lint|ebpf...
 set -euo pipefail
 
 scripts=$(dirname "$(realpath "$0")")
@@ -17,6 +17,7 @@ declare -A needs=(
             prometheus=prometheus chromium=chromium systemd-analyze=systemd man=man-db tcpdump=tcpdump
             scapy.py=python3-scapy cryptography.py=python3-cryptography"
     [guest]="qemu-system-x86_64=qemu-system-x86 cpio=cpio gcc=gcc stdio.h=libc6-dev ip=iproute2"
+    [gvisor]="go=golang-go gvisor=golang-gvisor-gvisor-dev"
     [bench]="suricata=suricata tcpdump=tcpdump tcpreplay=tcpreplay trafgen=netsniff-ng
              ip=iproute2 ethtool=ethtool iperf3=iperf3 gzip=gzip zstd=zstd"
     [lint]="shellcheck=shellcheck ensurepip.py=python3-venv"
@@ -37,6 +38,7 @@ has() {
     *.h) [[ -f /usr/include/$1 ]] ;;
     *.py) /usr/bin/python3 -c "import ${1%.py}" 2>/dev/null ;;
     suricata) has_suricata_7 ;;
+    gvisor) [[ -d ${GOPATH:-/usr/share/gocode}/src/gvisor.dev/gvisor ]] ;;
     *) command -v "$1" >/dev/null ;;
     esac
 }
@@ -84,20 +86,22 @@ mirror_of() {
     apt-get indextargets --format '$(REPO_URI)' "Created-By: Packages" "Codename: $1" "Component: main" | sed -n 1p
 }
 
-install_suricata() {
-    if is_at_least 7 "$(candidate suricata)"; then
-        apt_install suricata
+# Installs a package in this version or a later one.
+install_recent() {
+    local package=$1 version=$2
+    if is_at_least "$version" "$(candidate "$package")"; then
+        apt_install "$package"
         return
     fi
     local mirror entry=/etc/apt/sources.list.d/bookworm-backports.list
     if [[ -z $(mirror_of bookworm-backports) ]]; then
         mirror=$(mirror_of bookworm)
-        [[ -n $mirror ]] || fail "apt offers no Suricata 7 here: install it from its makers' packages, and try again"
-        echo "Suricata 7 is in bookworm-backports: enabling that in $entry" >&2
+        [[ -n $mirror ]] || fail "apt offers no $package $version here: install it from its makers' packages, and try again"
+        echo "$package $version is in bookworm-backports: enabling that in $entry" >&2
         echo "deb $mirror bookworm-backports main" | as_root tee --append "$entry" >/dev/null
         apt_update
     fi
-    apt_install --target-release bookworm-backports suricata
+    apt_install --target-release bookworm-backports "$package"
 }
 
 install_packages() {
@@ -113,7 +117,9 @@ install_packages() {
     local package plain=()
     for package; do
         case $package in
-        suricata) install_suricata ;;
+        suricata) install_recent suricata 7 ;;
+        golang-go) install_recent golang-go 1.22 ;;
+        golang-gvisor-gvisor-dev) install_recent "$package" 0.0~20240729 ;;
         # Older releases have it only inside the server's package.
         promtool) if [[ -n $(candidate promtool) ]]; then plain+=(promtool); else plain+=(prometheus); fi ;;
         *) plain+=("$package") ;;

@@ -5,6 +5,7 @@ mod faults;
 mod lab;
 mod methods;
 mod results;
+mod stacks;
 
 use serde_json::Value;
 
