@@ -169,13 +169,18 @@ impl Docket {
         for mut index in chains {
             while let Some(Record { event: Event::Frame(frame), port, .. }) = records.get(index as usize) {
                 let data = &bytes[frame.offset as usize..frame.offset as usize + frame.captured as usize];
+                let next = alike[index as usize];
+                if let Some(coming) = records.get(next as usize).and_then(frame_of) {
+                    prefetch_index(bytes, coming.offset as usize);
+                    prefetch_index(bytes, (coming.offset + coming.captured) as usize);
+                }
                 if let Some(packet) = decode_plain(shape, frame, data, port.group) {
                     items[index as usize].fill(rulebook, packet, Some(shape), [index, frame.offset], data);
                     health.observe(&packet);
                 } else {
                     others.push(index);
                 }
-                index = alike[index as usize];
+                index = next;
             }
         }
     }
