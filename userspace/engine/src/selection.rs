@@ -96,7 +96,7 @@ impl Hearing<'_> {
     /// Puts back the selected entry, if it was changed.
     #[inline(always)]
     fn store(&mut self, table: usize, slots: &mut [u64]) {
-        let writer = Writer { time: self.now, frame: self.frame, subject: self.from_subject };
+        let writer = || Writer { time: self.now, frame: self.frame, subject: self.from_subject };
         if let Some(key) = self.court.tables[table].store(slots, writer) {
             if !self.court.anteroom.is_empty() {
                 self.court.anteroom.changed((table, key), self.captured.record.port.id);

@@ -132,12 +132,12 @@ impl Table {
     /// Ends the selection, and copies the row back if it was changed; then it gives the key. An entry of which
     /// nothing is known is removed.
     #[inline(always)]
-    pub fn store(&mut self, slots: &[u64], writer: Writer) -> Option<u64> {
+    pub fn store(&mut self, slots: &[u64], writer: impl FnOnce() -> Writer) -> Option<u64> {
         if slots[self.mark] == 0 {
             self.selected = None;
             return None;
         }
-        if self.small { self.store_sized(Size::SMALL, slots, writer) } else { self.store_large(slots, writer) }
+        if self.small { self.store_sized(Size::SMALL, slots, writer()) } else { self.store_large(slots, writer()) }
     }
 
     #[inline(never)]
