@@ -56,7 +56,7 @@ impl<'a> Host<'a> for Hearing<'a> {
             Call::Open(site) => self.open(site, slots),
             Call::Glance(lookout) => self.glance(lookout, slots),
             Call::First { site, watch } => self.first(site, watch, slots),
-            Call::Next => self.next(slots),
+            Call::Next => self.move_on(slots),
             Call::Matched => self.matched(slots),
             Call::Digest => self.digest(slots),
             _ => self.serve(call, slots),
@@ -69,6 +69,11 @@ impl Hearing<'_> {
     fn enter(&mut self, routine: usize) {
         self.court.entered.push_back(routine);
         self.court.unfinished = true;
+    }
+
+    #[inline(never)]
+    fn move_on(&mut self, slots: &mut [u64]) {
+        self.next(slots);
     }
 
     #[inline(never)]

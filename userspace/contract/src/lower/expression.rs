@@ -70,6 +70,10 @@ impl Lowerer<'_> {
             Op::Binary(operator) => self.binary(operator, args[0], args[1], node.ty),
             Op::Quantified(..) | Op::WellFormed => self.survey(args[0], &[id]).remove(0),
             Op::Listed(set) if self.selection.is_empty(set) => Value::word(0, 0),
+            Op::If if let Some(chosen) = self.settled_choice(args) => {
+                let value = self.evaluate(chosen);
+                Value::new(&value.words[..node.ty.words()], value.doubt)
+            }
             Op::Longest(table) => self.longest_prefix(table, &args[2..]),
             Op::Stored(_) => self.read_stored(id),
             Op::Allows(event) => self.allows(args[0], event),
@@ -79,6 +83,17 @@ impl Lowerer<'_> {
                 self.apply(id, &values)
             }
         }
+    }
+
+    /// The side of an `if` that is taken here for certain. One that reads state is evaluated even if it is not taken.
+    fn settled_choice(&mut self, args: &[Id]) -> Option<Id> {
+        let condition = self.evaluate(args[0]);
+        let [Operand::Const(holds), ZERO] = [condition.first(), condition.doubt].map(|word| self.b.resolve(word))
+        else {
+            return None;
+        };
+        let (chosen, other) = if holds == 0 { (args[2], args[1]) } else { (args[1], args[2]) };
+        (self.hir[other].uses & uses::STATE == 0).then_some(chosen)
     }
 
     /// The operations that need only their operands' values.
