@@ -175,13 +175,16 @@ impl<'a> Checker<'a> {
 
     /// A field of the message or of the nearest one around it that has it.
     pub(super) fn inherited_field(&mut self, message: Id, name: &str) -> Option<Id> {
-        let layers = self.layers(message);
-        for &(layer, id) in &layers {
-            if let Some(index) = self.hir.messages[layer].field(name) {
-                return Some(self.hir.node(Op::Field(index), self.hir.messages[layer].fields[index].ty, &[id]));
+        let (Type::Message(mut layer), mut element) = (self.hir[message].ty, message) else { return None };
+        loop {
+            let declared = &self.hir.messages[layer];
+            if let Some(index) = declared.field(name) {
+                return Some(self.hir.node(Op::Field(index), declared.fields[index].ty, &[element]));
             }
+            let Some(parent) = declared.parent else { break };
+            (layer, element) = (parent, self.hir.node(Op::Parent, Type::Message(parent), &[element]));
         }
-        let &(_, element) = layers.last().filter(|(outermost, _)| *outermost != crate::hir::FRAME)?;
+        (layer != crate::hir::FRAME).then_some(())?;
         let (_, op) = [("kind", Op::Kind), ("position", Op::Position)].into_iter().find(|(other, _)| *other == name)?;
         Some(self.hir.node(op, Type::Int, &[element]))
     }

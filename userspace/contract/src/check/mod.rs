@@ -30,6 +30,7 @@ use crate::syntax::ast::{self, Item};
 /// How many nodes one declaration or rule may have once its functions are expanded.
 const MAX_NODES: u32 = 50_000;
 const MAX_DEPTH: u32 = 200;
+const NODES_AN_ITEM: usize = 16;
 
 /// A function, its caller's event and level, and its arguments.
 type Invocation = (usize, Option<Id>, u8, Args);
@@ -62,7 +63,7 @@ pub struct Checker<'a> {
 impl<'a> Checker<'a> {
     fn new(sources: &'a Sources, files: Vec<&'a ast::File>, overrides: &'a HashMap<String, ast::Expr>) -> Self {
         Self {
-            hir: Hir::default(),
+            hir: Hir::with_room_for(NODES_AN_ITEM * files.iter().map(|file| file.items.len()).sum::<usize>()),
             sources,
             decisions: None,
             scopes: scope::Scopes::default(),

@@ -35,6 +35,15 @@ pub struct Hir {
 }
 
 impl Hir {
+    /// Growing to the size of the library would take a tenth of a short run.
+    pub fn with_room_for(nodes: usize) -> Self {
+        Self {
+            nodes: Vec::with_capacity(nodes),
+            interned: hashbrown::HashTable::with_capacity(nodes),
+            ..Self::default()
+        }
+    }
+
     /// A message and those it lies in, the nearest first.
     pub fn lineage(&self, message: MessageId) -> impl Iterator<Item = MessageId> {
         std::iter::successors(Some(message), |&message| self.messages[message].parent)

@@ -267,7 +267,7 @@ pub enum ExprKind {
     /// `(a, b)` or `[a, b]`.
     List(Vec<Expr>),
     If(Expr, Expr, Expr),
-    Quantified(Quantifier, Binder, Expr),
+    Quantified(Quantifier, Box<Binder>, Expr),
 }
 
 /// Arguments have labels, such as `ipv6.hop_limit:`, only where a packet is built.

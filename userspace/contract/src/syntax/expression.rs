@@ -83,7 +83,7 @@ impl Parser<'_> {
             self.advance();
             let binder = self.binder()?;
             self.expect(":")?;
-            ExprKind::Quantified(quantifier, binder, self.expression()?)
+            ExprKind::Quantified(quantifier, Box::new(binder), self.expression()?)
         } else {
             return self.postfixed();
         };

@@ -126,7 +126,8 @@ impl<'a> Parser<'a> {
 
     /// Items with commas between them, up to and including `close`.
     pub fn listed<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let mut items = Vec::new();
+        // Most calls have one argument or two, and the library has thousands.
+        let mut items = Vec::with_capacity(if self.peek_text(1) == close { 1 } else { 2 });
         while !self.eat(close) {
             items.push(item(self)?);
             if !self.eat(",") && !self.at(close) {

@@ -39,7 +39,10 @@ pub fn tokenize(text: &str, whole: Span, examples: bool) -> Result<Vec<Token>> {
             let ends = |&(at, _): &(usize, _)| !rest[at + 1..].starts_with([' ', '\n', '\r']);
             rest = &rest[rest.match_indices('\n').find(ends).map_or(rest.len(), |(at, _)| at)..];
         }
-        rest = rest.trim_ascii_start().trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        rest = rest.trim_ascii_start();
+        if !rest.starts_with(|c: char| c.is_ascii_graphic()) {
+            rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        }
         let start = whole.end - rest.len() as u32;
         let span = |length: usize| Span { start, end: start + length as u32, ..whole };
         let Some(first) = rest.chars().next() else {
@@ -48,7 +51,7 @@ pub fn tokenize(text: &str, whole: Span, examples: bool) -> Result<Vec<Token>> {
             return Ok(tokens);
         };
         if first == '#' || rest.starts_with("//") {
-            rest = &rest[rest.find(['\n', '\r']).unwrap_or(rest.len())..];
+            rest = &rest[rest.bytes().position(|byte| matches!(byte, b'\n' | b'\r')).unwrap_or(rest.len())..];
             continue;
         }
         let (kind, length) = scan(rest, first).ok_or_else(|| stray(first, span(first.len_utf8())))?;
@@ -85,7 +88,7 @@ pub fn is_word_character(c: char) -> bool {
 }
 
 fn word_length(text: &str) -> usize {
-    text.find(|c| !is_word_character(c)).unwrap_or(text.len())
+    text.bytes().position(|byte| !is_word_character(byte.into())).unwrap_or(text.len())
 }
 
 fn stray(character: char, span: Span) -> Diagnostic {
