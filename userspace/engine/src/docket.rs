@@ -92,6 +92,10 @@ impl Docket {
         self.undecoded.clear();
         self.others.clear();
         self.health = Health::default();
+        if rulebook.settings.workers > 1 {
+            // Other cores have read them. Zeroing takes them all back at once; decoding would wait for each.
+            self.items.clear();
+        }
         self.items.resize(self.batch.records.len(), Item::default());
         let chains = self.sort();
         macro_rules! each_shape {

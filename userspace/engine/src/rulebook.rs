@@ -175,7 +175,13 @@ impl Rulebook {
 
     /// Whether there is no need to ask whose a packet is.
     pub(crate) fn treats_all_alike(&self) -> bool {
-        self.settings.workers == 1 && self.directories[0].given | self.testers.given == 0
+        self.settings.workers == 1 && !self.names_nodes()
+    }
+
+    /// Whether the profile gives any set of nodes that packets are looked up in.
+    #[inline(always)]
+    pub(crate) fn names_nodes(&self) -> bool {
+        self.directories[0].given | self.testers.given != 0
     }
 
     #[inline]

@@ -317,20 +317,28 @@ impl<'a> Hearing<'a> {
     }
 
     /// Finds out whose packet it is, and says whether this worker must judge it.
-    #[inline]
+    #[inline(always)]
     fn identify(&mut self, slots: &mut [u64]) -> bool {
+        self.owned = self.court.owns(self.keys);
+        self.judged = self.owned;
+        let concerned = self.owned || self.keys.audience() == LINK_SHARD;
+        if self.rulebook.names_nodes() {
+            self.look_up_nodes(concerned, slots);
+        }
+        concerned
+    }
+
+    #[inline(never)]
+    fn look_up_nodes(&mut self, concerned: bool, slots: &mut [u64]) {
         if self.rulebook.has_subjects() {
             self.court.coverage.halves.hear(self.packet, self.keys.link, self.now);
         }
-        self.owned = self.court.owns(self.keys);
-        if !self.owned && self.keys.audience() != LINK_SHARD {
-            return false;
+        if concerned {
+            self.judged &= !self.rulebook.is_from_tester(self.packet);
+            self.from_subject = self.rulebook.list_ends(self.packet, slots);
+            if self.from_subject {
+                self.learn_subject();
+            }
         }
-        self.judged = self.owned && !self.rulebook.is_from_tester(self.packet);
-        self.from_subject = self.rulebook.list_ends(self.packet, slots);
-        if self.from_subject {
-            self.learn_subject();
-        }
-        true
     }
 }
