@@ -48,6 +48,8 @@ impl Sample {
 #[derive(Clone, Debug, Default)]
 pub struct Recorder {
     sample: Sample,
+    /// The tables with keys that it has selected from.
+    selected: Vec<usize>,
     changed: bool,
     changed_site: bool,
     spoilt: bool,
@@ -66,6 +68,11 @@ impl Recorder {
                 self.spoilt = watching && self.changed_site || self.sample.0.len() > MOST_VALUES;
             }
             Stmt::Store(slot, _) => self.changed |= slot < routine.arguments,
+            // A second entry would put back the first, which the whole routine expects to find as it was.
+            Stmt::Call(call) if let Call::Select(table) = routine.calls[call as usize] => {
+                self.spoilt = self.changed || self.selected.contains(&table);
+                self.selected.push(table);
+            }
             Stmt::Call(call) => match Timing::of(&routine.calls[call as usize]) {
                 Timing::Anytime => {}
                 Timing::Repeatable => self.spoilt = self.changed,
