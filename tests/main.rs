@@ -41,6 +41,7 @@ mod refusals;
 mod rules;
 mod service;
 mod soak;
+mod stimuli;
 mod stress;
 mod support;
 mod survival;

@@ -2,6 +2,7 @@
 
 mod devices;
 mod faults;
+mod generated;
 mod lab;
 mod methods;
 mod results;

@@ -24,6 +24,7 @@ pub mod program;
 pub mod scenario;
 mod selection;
 mod source;
+pub mod stimulus;
 mod syntax;
 mod template;
 mod traffic;

@@ -4,6 +4,7 @@
 //! the seed alone.
 
 pub mod cover;
+pub mod data;
 mod error;
 pub mod fsm;
 

@@ -19,6 +19,8 @@ pub struct Campaign {
     pub changes: Option<Vec<Change>>,
     /// Why some tests were not run.
     pub stopped: Option<String>,
+    /// The cases of the user's contracts for which no test is written, and none could be generated.
+    pub unreached: Vec<Unreached>,
     pub duration: Duration,
 }
 
@@ -77,6 +79,8 @@ pub struct TestResult {
     pub log: Option<PathBuf>,
     /// The command that runs it again.
     pub command: String,
+    /// For a generated test that failed, a smaller one that does too.
+    pub shrunk: Option<Shrunk>,
     pub duration: Duration,
     /// How often it had each verdict. The other fields are of its worst run.
     pub runs: BTreeMap<TestVerdict, u32>,
@@ -86,6 +90,23 @@ impl TestResult {
     pub fn fails_run(&self, fail_on: Level) -> bool {
         self.verdict == TestVerdict::Fail && self.expected.is_none() && self.level.is_none_or(|level| level <= fail_on)
     }
+}
+
+#[derive(Clone, Debug)]
+pub struct Shrunk {
+    /// The file that it is saved in, and the command that runs it.
+    pub scenario: PathBuf,
+    pub command: String,
+    pub packets: usize,
+    /// Whether there was time to try all that are smaller still.
+    pub minimal: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Unreached {
+    pub device: String,
+    pub purpose: String,
+    pub reason: String,
 }
 
 /// One line of a message sequence.

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use ipnet::IpNet;
 use wirejudge_contract::scenario::{Extra, Scenario, Suite};
+use wirejudge_contract::stimulus::{self, Draft};
 use wirejudge_contract::{Sources, names};
 use wirejudge_lab::Plan;
 use wirejudge_model::{Device, Mac, NodePattern, NodeSet, Port, Ports, Profile, Role, Time, Waiver};
 use wirejudge_port::live;
 use wirejudge_stress::Background;
 
+use crate::generation::{GENERATED, Generation};
 use crate::guard::SURVEYOR;
 use crate::stand::{DEVICE, Target};
 
@@ -22,6 +24,8 @@ pub struct Candidate {
     pub ports: Vec<Port>,
     /// What its tests run over.
     pub load: Option<Arc<Background>>,
+    /// Where its generated tests came from.
+    pub generation: Option<Generation>,
 }
 
 impl Candidate {
@@ -56,7 +60,9 @@ impl Candidate {
         let suite = Suite::load(sources, &judged_as(device, profile), device)?;
         let mut scenarios = suite.scenarios(|_, _| true)?;
         let reviews = suite.review_ids();
-        let is_known = |id: &String| reviews.contains(id) || scenarios.iter().any(|scenario| names(id, &scenario.id));
+        let generated = stimulus::Target::all(&suite).into_iter().map(|target| target.test_id(GENERATED));
+        let tests: Vec<String> = scenarios.iter().map(|scenario| scenario.id.clone()).chain(generated).collect();
+        let is_known = |id: &String| reviews.contains(id) || tests.iter().any(|test| names(id, test));
         if let Some(id) = profile.expected_failures.keys().find(|id| !is_known(id)) {
             bail!("the profile expects {id:?} to fail, but there is no such test; `wirejudge test --list` shows them");
         }
@@ -65,7 +71,23 @@ impl Candidate {
             complete(scenario, &suite, device);
         }
         let ports = device.ports.iter().map(|port| ports.named(&port.interface).context("there are too many ports"));
-        Ok(Self { ports: ports.collect::<Result<_>>()?, target, suite, scenarios, load: None })
+        Ok(Self { ports: ports.collect::<Result<_>>()?, target, suite, scenarios, load: None, generation: None })
+    }
+
+    /// The same device with only these tests, each with the word that stands in its id.
+    pub(crate) fn with_drafts(&self, sources: &Sources, drafts: &[(&Draft, &str)]) -> Result<Self> {
+        let mut sources = sources.clone();
+        for (protocol, text) in Draft::files(drafts.iter().copied()) {
+            sources.add_text(format!("{protocol}.{GENERATED}.scenario"), text);
+        }
+        let ids: Vec<String> = drafts.iter().map(|(draft, word)| draft.target.test_id(word)).collect();
+        let suite = Suite::load(&sources, self.suite.profile(), self.device())?;
+        let mut scenarios = suite.scenarios(|id, _| ids.iter().any(|own| own == id))?;
+        for scenario in &mut scenarios {
+            complete(scenario, &suite, self.device());
+        }
+        let (target, ports, load) = (self.target.clone(), self.ports.clone(), self.load.clone());
+        Ok(Self { target, suite, scenarios, ports, load, generation: None })
     }
 
     pub fn device(&self) -> &Device {

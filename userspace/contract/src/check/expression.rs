@@ -157,7 +157,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Another message of the same packet, and the condition under which the packet has it.
-    pub(super) fn related(&mut self, message: Id, wanted: MessageId) -> Option<(Id, Id)> {
+    pub fn related(&mut self, message: Id, wanted: MessageId) -> Option<(Id, Id)> {
         let lineage: Vec<MessageId> = self.hir.lineage(wanted).collect();
         let shared = |(layer, id)| Some((lineage.iter().position(|&other| other == layer)?, id));
         let (depth, mut id) = self.layers(message).into_iter().find_map(shared)?;
@@ -174,7 +174,7 @@ impl<'a> Checker<'a> {
     }
 
     /// A field of the message or of the nearest one around it that has it.
-    pub(super) fn inherited_field(&mut self, message: Id, name: &str) -> Option<Id> {
+    pub fn inherited_field(&mut self, message: Id, name: &str) -> Option<Id> {
         let (Type::Message(mut layer), mut element) = (self.hir[message].ty, message) else { return None };
         loop {
             let declared = &self.hir.messages[layer];

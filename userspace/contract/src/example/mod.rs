@@ -1,6 +1,6 @@
 //! The examples written beside requirements, turned into traffic.
 
-mod packet;
+pub(crate) mod packet;
 mod serialize;
 pub(crate) mod stream;
 

@@ -130,7 +130,7 @@ fn expand<'a>(
 }
 
 /// Values of fields that satisfy a message's `when`, as far as it has the form `field == constant`.
-fn equations(checker: &Checker<'_>, message: MessageId) -> Vec<(MessageId, String, Words)> {
+pub fn equations(checker: &Checker<'_>, message: MessageId) -> Vec<(MessageId, String, Words)> {
     let hir = &checker.hir;
     let conditions = hir.messages[message].when.map(|when| hir.conjuncts(when)).unwrap_or_default();
     let first_choice = |mut condition| {

@@ -23,7 +23,7 @@ use crate::hir::{Hir, Id, LEVELS, Op, Type, Words};
 use crate::ir::{Block, Builder, Operand, Routine, Stmt};
 use crate::program::{Call, Program, Tallied, slot};
 use crate::selection::Selection;
-pub use observe::observe;
+pub use observe::{Gauge, observe};
 pub use operator::MAPPED;
 pub use plan::{Plan, lower};
 use value::Value;

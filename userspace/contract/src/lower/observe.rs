@@ -8,7 +8,7 @@ use wirejudge_wire::{Packet, decode};
 use super::Lowerer;
 use super::value::Value;
 use crate::hir::{Hir, Id, Op, Type, Words};
-use crate::ir::{Host, Memory, Operand, Stmt, Usage, interpret};
+use crate::ir::{Host, Memory, Operand, Routine, Stmt, Usage, interpret};
 use crate::program::{Call, Program, slot};
 
 /// Where the value's words go, and then its doubt.
@@ -39,13 +39,45 @@ pub fn observe(hir: &Hir, id: Id, frames: &[&[u8]]) -> Result<Option<Words>, Ent
     }
     let routine = lowerer.b.finish(lowerer.routine);
 
-    let (mut packets, data) = (Vec::new(), frames[level]);
+    let slots = run(&routine, frames[level], ARGUMENTS).filter(|slots| slots[VALUE + 3] == 0);
+    Ok(slots.map(|slots| [slots[VALUE], slots[VALUE + 1], slots[VALUE + 2]]))
+}
+
+/// Numbers and conditions over the frame that is variable 0, lowered once to be read on many frames.
+pub struct Gauge {
+    routine: Routine,
+    values: usize,
+}
+
+impl Gauge {
+    pub fn new(hir: &Hir, ids: &[Id]) -> Self {
+        let program = Program { arguments: VALUE + 2 * ids.len(), ..Program::default() };
+        let mut lowerer = Lowerer::new(hir, &program);
+        let frame = lowerer.frame();
+        for (slot, &id) in (VALUE as u32..).step_by(2).zip(ids) {
+            let value = lowerer.with_variable(0, &frame, |lowerer| lowerer.evaluate(id));
+            lowerer.b.push(Stmt::Store(slot, value.first()));
+            lowerer.b.push(Stmt::Store(slot + 1, value.doubt));
+        }
+        Self { routine: lowerer.b.finish(lowerer.routine), values: ids.len() }
+    }
+
+    /// `None` is unknown.
+    pub fn read(&self, frame: &[u8]) -> Vec<Option<u64>> {
+        let Some(slots) = run(&self.routine, frame, VALUE + 2 * self.values) else { return vec![None; self.values] };
+        slots[VALUE..].chunks(2).take(self.values).map(|pair| (pair[1] == 0).then_some(pair[0])).collect()
+    }
+}
+
+/// The slots after a routine has run on a frame. Those of its calls' arguments start at `arguments`.
+fn run(routine: &Routine, data: &[u8], arguments: usize) -> Option<Vec<u64>> {
+    let mut packets = Vec::new();
     decode(&Frame::ethernet(data.len()), data, 0, &mut packets);
-    let Some(packet) = packets.first() else { return Ok(None) };
+    let mut specimen = Specimen { data, packet: packets.first()?, arguments };
     let (mut slots, mut registers) = (vec![0; routine.slots], vec![0; routine.registers as usize]);
     let memory = Memory { slots: &mut slots, counters: &mut [], registers: &mut registers };
-    let _ = interpret(&routine, &routine.body, memory, &mut Specimen { data, packet }, &mut Usage::of(&routine));
-    Ok((slots[VALUE + 3] == 0).then(|| [slots[VALUE], slots[VALUE + 1], slots[VALUE + 2]]))
+    let _ = interpret(routine, &routine.body, memory, &mut specimen, &mut Usage::of(routine));
+    Some(slots)
 }
 
 /// The largest plain parts that depend on nothing but one of the `others`, if they are all that does.
@@ -69,6 +101,7 @@ fn foreign_parts(hir: &Hir, id: Id, others: u8) -> Option<Vec<Id>> {
 struct Specimen<'a> {
     data: &'a [u8],
     packet: &'a Packet,
+    arguments: usize,
 }
 
 impl<'a> Host<'a> for Specimen<'a> {
@@ -78,7 +111,8 @@ impl<'a> Host<'a> for Specimen<'a> {
 
     /// With no state and no sets of nodes, only these two are left.
     fn call(&mut self, call: &Call, slots: &mut [u64]) {
-        let bytes = self.data.get(slots[ARGUMENTS] as usize..slots[ARGUMENTS + 1] as usize).unwrap_or_default();
+        let bytes =
+            self.data.get(slots[self.arguments] as usize..slots[self.arguments + 1] as usize).unwrap_or_default();
         slots[slot::RESULT as usize] = match call {
             Call::AllZero => bytes.iter().all(|&byte| byte == 0).into(),
             _ => foldhash::quality::FixedState::default().hash_one(bytes),

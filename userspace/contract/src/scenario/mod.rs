@@ -3,7 +3,7 @@
 //! A [`Suite`] is the scenarios as they read for one device. It first rehearses a test, which finds its mistakes and
 //! its needs, and then performs it on a [`Stage`]. There is no clock and no I/O in here.
 
-mod cast;
+pub(crate) mod cast;
 mod describe;
 mod instruction;
 mod packets;
@@ -16,6 +16,7 @@ mod variables;
 
 pub use cast::Extra;
 pub use describe::Describer;
+pub(crate) use packets::mac_at;
 pub use perform::{Halt, Performance};
 pub use rehearsal::Needs;
 pub use stage::{Heard, Instruction, Patience, Phase, Request, Stage};

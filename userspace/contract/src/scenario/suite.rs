@@ -21,14 +21,14 @@ use crate::syntax::script::Test;
 use crate::{Refusal, all_or_errors, template};
 
 pub struct Suite {
-    sources: Sources,
-    files: Vec<ast::File>,
-    overrides: HashMap<String, ast::Expr>,
-    pub(super) device: Device,
+    pub(crate) sources: Sources,
+    pub(crate) files: Vec<ast::File>,
+    pub(crate) overrides: HashMap<String, ast::Expr>,
+    pub(crate) device: Device,
     pub(super) equipment: Equipment,
     /// The profile that each test adds to.
-    profile: Profile,
-    provisions: Vec<Provision>,
+    pub(crate) profile: Profile,
+    pub(crate) provisions: Vec<Provision>,
 }
 
 /// A test, rehearsed.
@@ -66,6 +66,15 @@ impl fmt::Display for Purpose {
 
 impl Suite {
     pub fn load(sources: &Sources, profile: &Profile, device: &Device) -> std::result::Result<Self, Refusal> {
+        Self::read(sources, profile, device, false)
+    }
+
+    pub(crate) fn read(
+        sources: &Sources,
+        profile: &Profile,
+        device: &Device,
+        examples: bool,
+    ) -> std::result::Result<Self, Refusal> {
         let mut sources = sources.with_scenarios();
         sources.add_text("the device's claims", cast::claims(device));
         let texts = sources.files.len();
@@ -74,7 +83,7 @@ impl Suite {
         let overrides = crate::overrides(&mut sources, &values);
         let load = || {
             let overrides = overrides.map_err(|error| vec![error])?;
-            let files = crate::parse_some(&sources, texts, false)?;
+            let files = crate::parse_some(&sources, texts, examples)?;
             let provisions = Checker::run(&sources, &files, &overrides)?.hir.requirements;
             Ok((files, overrides, provisions))
         };
@@ -134,6 +143,11 @@ impl Suite {
 
     pub fn describer(&self) -> Describer<'_> {
         Describer(self.checker())
+    }
+
+    /// What the contracts judge the device by, before a test adds to it.
+    pub fn profile(&self) -> &Profile {
+        &self.profile
     }
 
     /// Every requirement of the contracts.

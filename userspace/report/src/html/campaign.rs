@@ -96,6 +96,7 @@ fn story(test: &TestResult, fail_on: Level) -> Markup {
             }
             details open[test.expected.is_none()] { summary { "What happened" } (sequence(test)) }
             p { "Repeat: " code { (test.command) } }
+            @if let Some(shrunk) = &test.shrunk { p { "Shrunk: " code { (shrunk.command) } } }
             @for (what, path) in files { @if let Some(path) = path { p { (what) ": " code { (path.display()) } } } }
         }
     }

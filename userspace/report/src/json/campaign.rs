@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use wirejudge_model::Ports;
-use wirejudge_model::campaign::{Campaign, Change, Happening, TestResult};
+use wirejudge_model::campaign::{Campaign, Change, Happening, Shrunk, TestResult};
 
 use super::{add, array, finding};
 
@@ -16,6 +16,11 @@ pub fn circumstances(campaign: &Campaign) -> Value {
     let mut object =
         json!({"setup": campaign.setup, "review": array(objections), "seconds": campaign.duration.as_secs_f64()});
     add(&mut object, "changes", campaign.changes.as_ref().map(|changes| array(changes.iter().map(change))));
+    let unreached = campaign
+        .unreached
+        .iter()
+        .map(|one| json!({"purpose": one.purpose, "device": one.device, "reason": one.reason}));
+    add(&mut object, "unreached", (!campaign.unreached.is_empty()).then(|| array(unreached)));
     add(&mut object, "stopped", campaign.stopped.as_deref());
     object
 }
@@ -38,10 +43,15 @@ fn test(result: &TestResult, ports: &Ports) -> Value {
     add(&mut object, "expected", result.expected.as_deref());
     add(&mut object, "capture", result.capture.as_ref().map(|path| path.display().to_string()));
     add(&mut object, "log", result.log.as_ref().map(|path| path.display().to_string()));
+    add(&mut object, "shrunk", result.shrunk.as_ref().map(shrunk));
     let findings = || array(result.findings.iter().map(|one| finding(one, ports)));
     add(&mut object, "findings", (!result.findings.is_empty()).then(findings));
     add(&mut object, "sequence", (!result.sequence.is_empty()).then(|| array(result.sequence.iter().map(happening))));
     object
+}
+
+fn shrunk(Shrunk { scenario, command, packets, minimal }: &Shrunk) -> Value {
+    json!({"scenario": scenario.display().to_string(), "command": command, "packets": packets, "minimal": minimal})
 }
 
 fn happening(happening: &Happening) -> Value {

@@ -67,6 +67,11 @@ pub fn account(result: &TestResult, fail_on: Level) -> String {
     let files = [("capture", &result.capture), ("log", &result.log)];
     lines.extend(files.iter().filter_map(|(label, path)| Some(row(label, &path.as_ref()?.display().to_string()))));
     lines.push(row("repeat", &result.command));
+    if let Some(shrunk) = &result.shrunk {
+        let (packets, unfinished) = (shrunk.packets, if shrunk.minimal { "" } else { "; a smaller test may fail too" });
+        lines.push(row("shrunk", &format!("to {packets} packet{}{unfinished}", if packets == 1 { "" } else { "s" })));
+        lines.push(row("", &shrunk.command));
+    }
     lines.join(&format!("\n{INDENT}")) + "\n"
 }
 

@@ -1,8 +1,11 @@
 //! `wirejudge gen`: generates tests from models.
 
 mod cover;
+mod data;
+mod device;
 mod fsm;
 mod reach;
+mod stimuli;
 
 use std::fs::File;
 use std::io::Read;
@@ -29,6 +32,10 @@ enum Action {
     Fsm(fsm::Arguments),
     /// Find the unreachable states and the deadlocks of a Mealy machine
     Reach(reach::Arguments),
+    /// Print scenarios that reach the cases of contracts, and list the cases that none was found for
+    Stimuli(stimuli::Arguments),
+    /// Print packets from a message's declaration: classes, boundaries, lists, combinations, flaws and random values
+    Data(data::Arguments),
 }
 
 pub fn run(Arguments { action }: &Arguments) -> Result<Status> {
@@ -36,6 +43,8 @@ pub fn run(Arguments { action }: &Arguments) -> Result<Status> {
         Action::Cover(arguments) => (&arguments.model, cover::run(arguments)),
         Action::Fsm(arguments) => (&arguments.model, fsm::run(arguments)),
         Action::Reach(arguments) => (&arguments.model, reach::run(arguments)),
+        Action::Stimuli(arguments) => return stimuli::run(arguments),
+        Action::Data(arguments) => return data::run(arguments),
     };
     status.with_context(|| model.display().to_string())
 }

@@ -1,12 +1,14 @@
 //! `test`.
 
 mod baseline;
+mod generated;
 mod results;
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 use std::{fs, iter};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -21,7 +23,7 @@ use wirejudge_monitor::{Ending, Pace};
 use wirejudge_report::escape;
 use wirejudge_stress::Background;
 use wirejudge_tester::agent::Method;
-use wirejudge_tester::{Candidate, Examiner, Library, Pool, Schedule, Target, is_chosen};
+use wirejudge_tester::{Candidate, Examiner, Library, News, Pool, Schedule, Target, is_chosen};
 
 use crate::session::{Interruption, Options, Session};
 use crate::status::Status;
@@ -85,6 +87,14 @@ pub struct Arguments {
     #[arg(long)]
     force: bool,
 
+    /// Run no generated tests
+    #[arg(long)]
+    written_only: bool,
+
+    /// How long to go on shrinking the generated tests that fail; with 0s they are saved as they are
+    #[arg(long, value_name = "DURATION", default_value = "1min", value_parser = humantime::parse_duration)]
+    shrink_for: Duration,
+
     /// Print the ids of the tests, and run none
     #[arg(long)]
     list: bool,
@@ -113,7 +123,13 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     );
     let (session, _) = Session::prepare(options, &[], None)?;
     let sources = contracts::load(&options.rules)?;
-    let candidates = arguments.candidates(&sources, &session.profile, &session.ports)?;
+    let seed = options.seed.unwrap_or_else(|| RandomState::new().hash_one(0) % 1_000_000);
+    let mut candidates = arguments.candidates(&sources, &session.profile, &session.ports)?;
+    let mut unreached = Vec::new();
+    for candidate in &mut candidates {
+        unreached.extend(arguments.generate(candidate, &sources, seed)?);
+    }
+    arguments.choose(&mut candidates, &sources)?;
     if arguments.list {
         return list(&candidates);
     }
@@ -121,9 +137,12 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     if let Some(folder) = &arguments.captures {
         fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
-    let seed = options.seed.unwrap_or_else(|| RandomState::new().hash_one(0) % 1_000_000);
-    let campaign =
-        Campaign { objections: review(&candidates)?, setup: arguments.setup(&sources, seed), ..Campaign::default() };
+    let campaign = Campaign {
+        objections: review(&candidates)?,
+        setup: arguments.setup(&sources, seed),
+        unreached,
+        ..Campaign::default()
+    };
 
     crate::session::allow_many_files();
     let interruption = Interruption::listen()?;
@@ -137,7 +156,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     };
     let profiles = candidates.iter().flat_map(|candidate| &candidate.scenarios).map(|scenario| &scenario.profile);
     let examiner = Examiner {
-        library: Library::new(sources, choice, settings, profiles),
+        library: Library::new(sources.clone(), choice, settings, profiles),
         pool: Pool::new(session.profile.equipment.instances.clone()),
         ports: session.ports.clone(),
         fail_on: options.fail_on,
@@ -153,9 +172,12 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let affordable = arguments.load.map_or(usize::MAX, |rate| (LOAD_OF_ALL_LABS / rate).max(1) as usize);
     let jobs = arguments.jobs.unwrap_or(affordable.min(if arguments.lab_tap.is_some() { 4 } else { 48 }));
     let schedule = Schedule { jobs, seeds: (0..arguments.repeat).map(|round| seed.wrapping_add(round)).collect() };
-    let mut results = Results::new(arguments, &candidates, campaign, baseline, &outputs);
+    let mut results = Results::new(arguments, &candidates, seed, campaign, baseline, &outputs);
     examiner.run(&candidates, &schedule, |news| results.take(news));
-    let (summary, problems) = results.finish(seed, interruption.has_come());
+    if let Err(error) = arguments.shrink(examiner, &candidates, &sources, &schedule, &mut results) {
+        results.take(News::Problem(format!("{error:#}")));
+    }
+    let (summary, problems) = results.finish(interruption.has_come());
     session.conclude(&summary, Ending { unread: problems, breakdown: None }, outputs)
 }
 
@@ -167,7 +189,7 @@ impl Arguments {
             Candidate::in_lab(if self.loop_back { plan.looped_back() } else { plan }, sources, profile, ports)
         };
         let real = |device| Candidate::new(Target::Real(device), sources, profile, ports);
-        let mut candidates = match self.lab {
+        Ok(match self.lab {
             Some(role) => vec![in_lab(role)?],
             None if !profile.devices.is_empty() => profile.devices.iter().cloned().map(real).collect::<Result<_>>()?,
             None if self.list => vec![in_lab(Role::Host)?, in_lab(Role::Router)?],
@@ -175,7 +197,11 @@ impl Arguments {
                 "there is no device to test; try `--lab host`, or give a --profile with a `[[device]]`: \
                  `wirejudge test --starter-profile` prints one"
             ),
-        };
+        })
+    }
+
+    /// Keeps the tests that the patterns name, and gives them their load.
+    fn choose(&self, candidates: &mut [Candidate], sources: &Sources) -> Result<()> {
         for pattern in &self.patterns {
             let mut scenarios = candidates.iter().flat_map(|candidate| &candidate.scenarios);
             ensure!(
@@ -186,11 +212,11 @@ impl Arguments {
         for candidate in candidates.iter_mut().filter(|_| !self.patterns.is_empty()) {
             candidate.scenarios.retain(|scenario| self.patterns.iter().any(|pattern| is_chosen(scenario, pattern)));
         }
-        for candidate in &mut candidates {
+        for candidate in candidates {
             let load = self.load.map(|rate| Background::new(sources, candidate.device(), rate));
             candidate.load = load.transpose()?.map(Arc::new);
         }
-        Ok(candidates)
+        Ok(())
     }
 
     /// The command that runs one test again.

@@ -16,6 +16,9 @@ use crate::console;
 
 pub struct Results<'a> {
     arguments: &'a Arguments,
+    candidates: &'a [Candidate],
+    /// Of the first round.
+    seed: u64,
     outputs: &'a Outputs,
     baseline: Option<Baseline>,
     campaign: Campaign,
@@ -23,7 +26,6 @@ pub struct Results<'a> {
     tests: BTreeMap<(usize, usize), TestResult>,
     summary: Summary,
     problems: Vec<String>,
-    several_devices: bool,
     start: Instant,
     /// It shows only on a terminal.
     bar: ProgressBar,
@@ -32,7 +34,8 @@ pub struct Results<'a> {
 impl<'a> Results<'a> {
     pub fn new(
         arguments: &'a Arguments,
-        candidates: &[Candidate],
+        candidates: &'a [Candidate],
+        seed: u64,
         campaign: Campaign,
         baseline: Option<Baseline>,
         outputs: &'a Outputs,
@@ -42,13 +45,14 @@ impl<'a> Results<'a> {
             ProgressStyle::with_template("{wide_bar} {pos} of {len}, {elapsed}").expect("the template is valid");
         Self {
             arguments,
+            candidates,
+            seed,
             outputs,
             baseline,
             campaign,
             tests: BTreeMap::new(),
             summary: Summary::default(),
             problems: Vec::new(),
-            several_devices: candidates.len() > 1,
             start: Instant::now(),
             bar: ProgressBar::new(runs).with_style(style),
         }
@@ -67,21 +71,33 @@ impl<'a> Results<'a> {
         }
     }
 
+    pub fn of_candidate(&mut self, candidate: usize) -> impl Iterator<Item = &mut TestResult> {
+        self.tests.range_mut((candidate, 0)..(candidate + 1, 0)).map(|(_, result)| result)
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.campaign.stopped.is_some()
+    }
+
     /// Also returns what went wrong around the tests.
-    pub fn finish(self, seed: u64, interrupted: bool) -> (Summary, Vec<String>) {
+    pub fn finish(self, interrupted: bool) -> (Summary, Vec<String>) {
         self.bar.finish_and_clear();
         let tests: Vec<_> = self.tests.into_values().collect();
         let changes = self.baseline.map(|baseline| tests.iter().filter_map(|test| baseline.change(test)).collect());
         let stopped = self.campaign.stopped.or(interrupted.then(|| "the run was interrupted".into()));
         let campaign = Campaign { tests, changes, stopped, duration: self.start.elapsed(), ..self.campaign };
-        (Summary { campaign: Some(campaign), seed, ..self.summary }, self.problems)
+        (Summary { campaign: Some(campaign), seed: self.seed, ..self.summary }, self.problems)
     }
 
     fn add(&mut self, test: (usize, usize), seed: u64, Examination { mut result, summary, .. }: Examination) {
+        // Every round has the generated tests of the first.
+        let generation = self.candidates[test.0].generation.as_ref();
+        let seed = if generation.is_some_and(|made| made.drafts.contains_key(&result.id)) { self.seed } else { seed };
         result.command = self.arguments.command(&result.id, seed);
         if self.baseline.as_ref().is_none_or(|baseline| baseline.change(&result).is_some()) {
-            self.bar
-                .suspend(|| console::say(&test_line(&result, self.arguments.options.fail_on, self.several_devices)));
+            self.bar.suspend(|| {
+                console::say(&test_line(&result, self.arguments.options.fail_on, self.candidates.len() > 1));
+            });
         }
         self.bar.inc(1);
         if let Some(summary) = summary {
