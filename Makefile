@@ -7,7 +7,7 @@ export PATH := $(PATH):/usr/sbin:/sbin
 # Tests on live links mostly wait.
 TEST_THREADS := $(or $(RUST_TEST_THREADS),$(shell echo $$(($$(nproc) + 1))))
 
-.PHONY: help demo test bench lint docs ebpf dashboards package check-install
+.PHONY: help demo test bench fuzz lint docs ebpf dashboards package check-install
 
 help:
 	@sed -n 's/^\([a-z]*\): ## /make \1\t/p' Makefile
@@ -26,10 +26,14 @@ bench: ## Measure wirejudge beside its peers, as the tables of docs/performance.
 	cargo build --release --locked -p wirejudge -p wirejudge-bench
 	"$(TARGET_DIR)/release/wirejudge-bench"
 
+fuzz: ## Run each fuzz target, or those in TARGETS, for FUZZ_SECONDS (600)
+	@scripts/install.sh build fuzz
+	scripts/fuzz.sh $(or $(FUZZ_SECONDS),600) $(TARGETS)
+
 lint: ## Run rustfmt's check, clippy and shellcheck, and check the dashboards and manifests
 	@scripts/install.sh build lint
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --workspace --all-targets --features wirejudge-fuzz/driver --locked -- -D warnings
 	cargo fmt --manifest-path stacks/smoltcp/Cargo.toml --check
 	cargo clippy --manifest-path stacks/smoltcp/Cargo.toml --target-dir "$(TARGET_DIR)/stacks/cargo" --locked -- -D warnings
 	! command -v gofmt >/dev/null || gofmt -d stacks | diff /dev/null -

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the jobs named need and this machine lacks. It starts and enables no service, and apt asks nothing.
 #
-#   scripts/install.sh build|demo|test|guest|gvisor|bench|lint|ebpf...
+#   scripts/install.sh build|demo|test|guest|gvisor|bench|fuzz|lint|ebpf...
 set -euo pipefail
 
 scripts=$(dirname "$(realpath "$0")")
@@ -20,6 +20,7 @@ declare -A needs=(
     [gvisor]="go=golang-go gvisor=golang-gvisor-gvisor-dev"
     [bench]="suricata=suricata tcpdump=tcpdump tcpreplay=tcpreplay trafgen=netsniff-ng
              ip=iproute2 ethtool=ethtool iperf3=iperf3 gzip=gzip zstd=zstd"
+    [fuzz]="g++=g++"
     [lint]="shellcheck=shellcheck ensurepip.py=python3-venv"
     [ebpf]="gcc=gcc stdio.h=libc6-dev"
 )

@@ -1,5 +1,6 @@
 //! Tests of the engine through its public interface.
 
+mod arbitrary;
 mod compiler;
 mod damage;
 mod disorder;

@@ -5,7 +5,7 @@ mod remote;
 mod serve;
 mod socket;
 
-pub(crate) use protocol::{Action, Order, Report, SocketEvent};
+pub use protocol::{Action, Order, Report, SocketEvent};
 pub(crate) use remote::{Remote, Word};
 pub use serve::serve;
 

@@ -9,7 +9,7 @@ use pcap_parser::{Block, PcapBlockOwned, PcapError, create_reader};
 use wirejudge_model::Frame;
 use wirejudge_wire::{Checksum, Packet, decode, flag};
 
-use crate::properties::{assert_consistent, assert_cutting_is_harmless};
+use crate::invariants::{assert_consistent, assert_cutting_is_harmless};
 
 fn folder() -> Option<PathBuf> {
     let shared = std::env::var_os("WIREJUDGE_SHARED");

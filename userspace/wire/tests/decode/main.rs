@@ -4,6 +4,7 @@ mod build;
 mod captures;
 mod checksums;
 mod identity;
+mod invariants;
 mod ip;
 mod links;
 mod properties;
