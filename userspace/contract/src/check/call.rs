@@ -8,8 +8,9 @@ use crate::source::Span;
 use crate::syntax::ast::{Argument, Declaration, Expr, ExprKind, Function, Name};
 
 /// Each built-in function, and how it is called.
-const BUILT_IN: [(&str, &str); 20] = [
+const BUILT_IN: [(&str, &str); 21] = [
     ("size", "a message, bytes or a list"),
+    ("offset", "a whole element, as in `o.option`, and its list"),
     ("whole", "a message"),
     ("well_formed", "a list"),
     ("all_zero", "bytes"),
@@ -72,6 +73,7 @@ impl<'a> Checker<'a> {
         let types: Vec<Type> = values.iter().map(|&value| self.hir[value].ty).collect();
         let (op, ty) = match (name.text.as_str(), &types[..]) {
             ("size", [Message(_) | Bytes | List(_)]) => (Op::Size, Int),
+            ("offset", [Message(message), List(element)]) if message == element => (Op::Offset, Int),
             ("whole", [Message(_)]) => (Op::Whole, Bool),
             ("well_formed", [List(_)]) => (Op::WellFormed, Bool),
             ("all_zero", [Bytes]) => (Op::AllZero, Bool),

@@ -95,6 +95,8 @@ pub enum Op {
     Whole,
     /// (message, bytes or list)
     Size,
+    /// (element, list): how many bytes of the list come before it.
+    Offset,
     /// (bytes, offset)
     Byte,
     /// (bytes, start, end)

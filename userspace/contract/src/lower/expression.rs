@@ -123,6 +123,10 @@ impl Lowerer<'_> {
                 let region = run.region();
                 Value::word(self.b.binary(BinOp::Sub, region.end, region.start), self.b.or(run.doubt, region.open))
             }
+            (Op::Offset, _, _, [element, list]) => {
+                let before = self.b.binary(BinOp::Sub, element.region().start, list.region().start);
+                Value::word(before, self.b.or(element.doubt, list.doubt))
+            }
             (Op::Byte, _, _, [bytes, offset]) => self.byte(bytes, offset),
             (Op::Slice, _, _, [bytes, first, last]) => self.slice(bytes, first, last),
             (Op::Digest, _, _, [bytes]) => self.scan(bytes, Call::Digest),
