@@ -86,6 +86,7 @@ fn a_stalled_sender_shows_and_blames_nobody() -> Result {
         trial["latency_with_stalls"]["max"].as_f64() > Some(0.35) && trial["stalled_seconds"].as_f64() > Some(0.35)
     );
     assert!(total(&report, "never_sent") > 3500 && total(&report, "lost_in_device") == 0 && !is_the_devices(&report));
+    assert!(report.verdict() == "inconclusive" && report.ran.stdout.contains("before its end"), "{:#?}", report.ran);
     Ok(())
 }
 

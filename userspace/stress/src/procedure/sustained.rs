@@ -12,6 +12,7 @@ const OVERLOAD: f64 = 1.1;
 /// A soak leaves the device this share of its throughput to spare.
 const SPARE: f64 = 0.1;
 const UNSOUND: &str = "the tester lost frames, or a link went down";
+const CUT_SHORT: &str = "the soak was stopped before its end";
 
 /// The throughput, as found or given.
 pub struct Footing {
@@ -65,6 +66,7 @@ pub fn measure(session: &mut Session<'_>, footing: &Footing) -> Result<Repeat, S
             Some(last) if last > trial.seconds * 0.97 => repeat.doubted("the router still lost frames at the end"),
             Some(last) => repeat.found((last - seconds).max(0.0), is_exact),
         },
+        Purpose::Soak if trial.seconds < seconds => repeat.found(trial.counts.loss(), is_exact).doubted(CUT_SHORT),
         Purpose::Soak => repeat.found(trial.counts.loss(), is_exact),
         _ => match trial.latency {
             Some(latency) => repeat.found(latency.p50, is_exact),

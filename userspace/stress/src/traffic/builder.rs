@@ -1,9 +1,7 @@
 //! Builds the streams that a plan names, for each size and direction.
 
-use std::net::{IpAddr, Ipv6Addr};
-
 use anyhow::{Context, Result, bail, ensure};
-use wirejudge_contract::{Refusal, Sources, Stream, StreamOrder, with_streams};
+use wirejudge_contract::{Refusal, Sources, Stream, StreamOrder, address, with_streams};
 use wirejudge_model::{Mac, Profile};
 use wirejudge_port::live::DuplexQueue;
 use wirejudge_wire::Packet;
@@ -46,7 +44,7 @@ impl Kit<'_> {
         let mut rotas = vec![Vec::new(); sizes.len()];
         for (number, &side) in self.plan.direction().sides().iter().enumerate() {
             let profile =
-                parameters(&self.ends[side], &self.ends[1 - side], self.plan.flows.unwrap_or(1), self.profile);
+                parameters(&self.ends[side], &self.ends[1 - side], self.plan.flows.unwrap_or(1), self.profile)?;
             with_streams(self.sources, &profile, |build| {
                 let mut builder = Builder { kit: self, build, side };
                 let smallest = builder.smallest()?;
@@ -185,12 +183,10 @@ impl Builder<'_> {
             "`{name}` is IPv{0}, so both of the router's ports need an `ipv{0}` address in the profile",
             packet.ip_version
         );
-        let destination: IpAddr =
-            Ipv6Addr::from_bits(u128::from(packet.dst[0]) << 64 | u128::from(packet.dst[1])).into();
         let mut own = ends.iter().flat_map(|end| end.router.addresses());
         Ok(packet.ip_version != 0
             && Mac(packet.dst_mac) == ends[self.side].router.mac
-            && !own.any(|address| address == destination.to_canonical()))
+            && !own.any(|own| own == address(packet.dst)))
     }
 
     fn stream(&mut self, name: &str, cargo: Vec<u8>) -> Result<Stream> {

@@ -30,24 +30,43 @@ impl End {
         [self.router.ipv4.map(IpNet::V4), self.router.ipv6.map(IpNet::V6)].into_iter().flatten()
     }
 
-    /// The tester's address in one of the prefixes, and how many free ones follow it.
-    pub fn own_address(prefix: IpNet) -> (IpAddr, u128) {
-        let number = |address| match address {
-            IpAddr::V4(address) => address.to_bits().into(),
-            IpAddr::V6(address) => address.to_bits(),
-        };
+    /// The tester's address in one of the prefixes, and how many free ones follow it. It begins the longest run that
+    /// neither the router nor a bystander has.
+    pub fn own_address(&self, prefix: IpNet) -> Result<(IpAddr, u128)> {
+        let bystanders = self.router.bystanders.0.iter().filter_map(|pattern| match *pattern {
+            NodePattern::Prefix(net) if net.contains(&prefix) || prefix.contains(&net) => Some(net),
+            _ => None,
+        });
+        let mut taken: Vec<_> = bystanders.chain([prefix.addr().into()]).map(bounds).collect();
+        taken.sort_unstable();
         // Only a point-to-point link has no reserved addresses.
-        let reserved = u128::from(prefix.max_prefix_len() - prefix.prefix_len() > 1);
-        let (first, last) = (number(prefix.network()) + reserved, number(prefix.broadcast()) - reserved);
-        let router = number(prefix.addr());
-        let (before, after) = (router.saturating_sub(first), last.saturating_sub(router));
-        let (own, room) = if after >= before { (router.saturating_add(1), after) } else { (first, before) };
+        let (reserved, [first, last]) = (u128::from(prefix.max_prefix_len() - prefix.prefix_len() > 1), bounds(prefix));
+        let end = (last - reserved).saturating_add(1);
+        let (mut free, mut runs) = (first + reserved, Vec::new());
+        for [from, to] in taken.into_iter().chain([[end; 2]]) {
+            runs.push((from.min(end).saturating_sub(free), free));
+            free = free.max(to.saturating_add(1));
+        }
+        let Some((room @ 1.., own)) = runs.into_iter().max() else {
+            bail!(
+                "{} has no address for the tester beside the router and the `bystanders`; name those one by one",
+                prefix.trunc()
+            );
+        };
         let own = match prefix {
             IpNet::V4(_) => Ipv4Addr::from_bits(own as u32).into(),
             IpNet::V6(_) => Ipv6Addr::from_bits(own).into(),
         };
-        (own, room.saturating_sub(1))
+        Ok((own, room - 1))
     }
+}
+
+/// A prefix's first and last address, as numbers.
+fn bounds(prefix: IpNet) -> [u128; 2] {
+    [prefix.network(), prefix.broadcast()].map(|address| match address {
+        IpAddr::V4(address) => address.to_bits().into(),
+        IpAddr::V6(address) => address.to_bits(),
+    })
 }
 
 /// Has the forwarding contracts judge the router. What the profile says itself stays.
@@ -65,20 +84,21 @@ pub fn describe_router(ends: &[End; 2], profile: &mut Profile) {
 }
 
 /// The parameters of the streams that enter the router at `from`.
-pub(super) fn parameters(from: &End, to: &End, flows: u64, profile: &Profile) -> Profile {
+pub(super) fn parameters(from: &End, to: &End, flows: u64, profile: &Profile) -> Result<Profile> {
     let mut profile = profile.clone();
     let mut set = |name: &str, version: &str, value: String| {
         profile.parameters.insert(format!("stress.{name}{version}"), value);
     };
     let version = |prefix: IpNet| if prefix.addr().is_ipv4() { "4" } else { "6" };
     for prefix in from.prefixes() {
-        set("sender", version(prefix), End::own_address(prefix).0.to_string());
+        let (own, spare) = from.own_address(prefix)?;
+        set("sender", version(prefix), own.to_string());
         set("gateway", version(prefix), prefix.addr().to_string());
-        set("spare", version(prefix), End::own_address(prefix).1.min(u32::MAX.into()).to_string());
+        set("spare", version(prefix), spare.min(u32::MAX.into()).to_string());
     }
     for prefix in to.prefixes() {
-        set("receiver", version(prefix), End::own_address(prefix).0.to_string());
+        set("receiver", version(prefix), to.own_address(prefix)?.0.to_string());
     }
     set("flows", "", flows.to_string());
-    profile
+    Ok(profile)
 }

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use etherparse::{NetSlice, SlicedPacket, TransportSlice};
-use wirejudge_model::Frame;
+use wirejudge_model::{DevicePort, Frame, Mac, NodePattern};
 use wirejudge_stress::traffic::{End, Stamp};
 use wirejudge_stress::{Control, Direction, Plan, Size};
 use wirejudge_wire::{Fill, fill_checksums};
@@ -116,14 +116,22 @@ fn what_cannot_be_sent_is_refused_with_the_cause() {
 }
 
 #[test]
-fn the_tester_takes_a_free_address_beside_the_router() {
-    for (router, own, spare) in [
-        ("192.0.2.1/24", "192.0.2.2", 252),
-        ("192.0.2.254/24", "192.0.2.1", 252),
-        ("192.0.2.1/30", "192.0.2.2", 0),
-        ("192.0.2.1/31", "192.0.2.0", 0),
-        ("2001:db8::2/126", "2001:db8::1", 0),
+fn the_tester_takes_an_address_that_no_other_node_has() {
+    let own = |router: &str, bystanders: &[&str]| {
+        let mut port = DevicePort::new("eth1", "dut0", Mac(2));
+        port.bystanders.0.extend(bystanders.iter().map(|node| node.parse::<NodePattern>().unwrap()));
+        End::new(&port, 0).own_address(router.parse().unwrap()).map(|(own, spare)| (own.to_string(), spare)).ok()
+    };
+    for (router, bystanders, address, spare) in [
+        ("192.0.2.1/24", &[][..], "192.0.2.2", 252),
+        ("192.0.2.254/24", &[], "192.0.2.1", 252),
+        ("192.0.2.1/30", &[], "192.0.2.2", 0),
+        ("192.0.2.1/31", &[], "192.0.2.0", 0),
+        ("2001:db8::2/126", &[], "2001:db8::1", 0),
+        ("192.0.2.1/24", &["192.0.2.2", "192.0.2.200", "2001:db8::9", "02:00:00:00:00:09"], "192.0.2.3", 196),
+        ("192.0.2.1/24", &["192.0.2.0/25", "198.51.100.1"], "192.0.2.128", 126),
     ] {
-        assert_eq!(End::own_address(router.parse().unwrap()), (own.parse().unwrap(), spare), "{router}");
+        assert_eq!(own(router, bystanders), Some((address.to_owned(), spare)), "{router}, {bystanders:?}");
     }
+    assert_eq!([own("192.0.2.1/24", &["192.0.0.0/16"]), own("192.0.2.1/32", &[])], [None, None]);
 }

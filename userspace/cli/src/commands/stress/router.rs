@@ -142,7 +142,9 @@ pub fn responder(ends: &[End; 2], force: bool) -> Answer {
             if !force && end.router.bystanders.is_empty() {
                 responder.play(prefix.trunc(), neighbour);
             }
-            responder.play(End::own_address(prefix).0, neighbour);
+            if let Ok((own, _)) = end.own_address(prefix) {
+                responder.play(own, neighbour);
+            }
         }
         responder
     });
