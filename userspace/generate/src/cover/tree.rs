@@ -33,12 +33,12 @@ impl Model {
             (it.line, format!("{}: {}", it.name, it.classes.iter().chain(absent).join(&SEPARATOR.to_string())))
         });
         // Each line keeps its number, for messages.
-        let mut lowered = Vec::new();
+        let (mut lowered, mut last) = (String::new(), 1);
         for (line, text) in parameters.chain(lines.map(|(line, text)| (line, text.into()))) {
-            lowered.resize(line - 1, String::new());
-            lowered.push(text);
+            lowered.extend(std::iter::repeat_n('\n', line - std::mem::replace(&mut last, line)));
+            lowered += &text;
         }
-        let mut model = Self::from_pict(&lowered.join("\n"), Syntax { separator: SEPARATOR, ..syntax })?;
+        let mut model = Self::from_pict(&lowered, Syntax { separator: SEPARATOR, ..syntax })?;
         for (column, Classification { line, classes, parent, .. }) in classifications.iter().enumerate() {
             if model.parameters[column].values.len() != classes.len() + usize::from(parent.is_some()) {
                 return Err(Error::at(*line, "a class cannot stand for the classes of another classification"));

@@ -40,12 +40,13 @@ impl<'a> Table<'a> {
             if let Some((row, to)) = renumber(from).zip(renumber(to)) {
                 let step = Step { output, to };
                 if *steps[row][usize::from(input)].get_or_insert(step) != step {
-                    forks.push(format!("{} on {}", machine.states[from], machine.inputs[usize::from(input)]));
+                    forks.push((from, usize::from(input)));
                 }
             }
         }
         if !forks.is_empty() {
-            let forks = listed(forks.iter().unique(), ", ");
+            let name = |(from, input): (State, usize)| format!("{} on {}", machine.states[from], machine.inputs[input]);
+            let forks = listed(forks.into_iter().unique().map(name), ", ");
             return Err(Error::Unsuitable(format!(
                 "the machine is nondeterministic: it has several transitions from {forks}"
             )));

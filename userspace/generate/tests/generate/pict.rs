@@ -116,6 +116,7 @@ fn mistakes_are_named() {
         ("[Tag] = \"on\"", "line 6: expected `;`, found the end of the model"),
         ("[Tag] = \"on;", "line 6: `\"on;` is not closed"),
         ("{ Tag, Kind } @ 3", "line 6: the strength of this sub-model must be from 1 to 2"),
+        ("Speed: 1 | ~x", "line 6: in `1 | ~x`, put the `~` before the first name, or before none"),
         ("Speed 10", "line 6: expected `Name: value, value`, found `Speed 10`"),
         ("[Link MTU] < 5;", "the constraints contradict each other: they allow no row"),
         (&"(".repeat(5000), "more than 100 levels of nesting in a constraint, which is the limit"),

@@ -14,8 +14,10 @@ use crate::{Error, Result};
 const MAX_PARAMETERS: usize = 1000;
 const MAX_VALUES: usize = 1000;
 const MAX_SUBMODELS: usize = 1000;
-/// Reuse multiplies a value, so its size has a limit of its own.
-const MAX_VALUE_BYTES: usize = 1000;
+/// Of a value, and of a parameter's name.
+const MAX_NAME_BYTES: usize = 1000;
+/// Reuse multiplies values, so they have a limit of their own.
+const MAX_VALUE_BYTES: usize = crate::MAX_TEXT;
 
 /// What PICT's options `/d`, `/a`, `/n` and `/c` set.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +43,8 @@ impl Syntax {
 
 impl Model {
     pub fn from_pict(text: &str, syntax: Syntax) -> Result<Self> {
-        let mut reader = Reader { syntax, model: Self::default(), columns: foldhash::HashMap::default() };
+        let mut reader =
+            Reader { syntax, model: Self::default(), columns: foldhash::HashMap::default(), value_bytes: 0 };
         let mut lines = meaningful_lines(crate::admit(text)?).peekable();
         for (line, text) in lines.peeking_take_while(|(_, text)| !starts_constraint(text)) {
             let text = text.trim();
@@ -76,6 +79,7 @@ struct Reader {
     model: Model,
     /// By folded name.
     columns: foldhash::HashMap<String, usize>,
+    value_bytes: usize,
 }
 
 impl Reader {
@@ -90,6 +94,7 @@ impl Reader {
             return Err(Error::at(line, format!("expected `Name: value, value`, found `{}`", excerpt(text))));
         };
         let name = name.trim();
+        at_most(name.len(), MAX_NAME_BYTES, "bytes in the name of a parameter")?;
         if list.trim().is_empty() {
             return Err(Error::at(line, format!("`{name}` has no value")));
         }
@@ -105,6 +110,8 @@ impl Reader {
             }
             at_most(values.len(), MAX_VALUES, "values of one parameter")?;
         }
+        self.value_bytes += values.iter().flat_map(|value| &value.names).map(|name| name.len() + 1).sum::<usize>();
+        at_most(self.value_bytes, MAX_VALUE_BYTES, "bytes in all values, with those that are reused")?;
         if values.iter().all(|value| value.negative) {
             return Err(Error::at(line, format!("`{name}` has only negative values")));
         }
@@ -125,7 +132,7 @@ impl Reader {
     }
 
     fn value(&self, line: usize, text: &str) -> Result<Value> {
-        at_most(text.len(), MAX_VALUE_BYTES, "bytes in one value")?;
+        at_most(text.len(), MAX_NAME_BYTES, "bytes in one value")?;
         let bracketed = text.strip_suffix(')').and_then(|rest| rest.rsplit_once('('));
         let weighted = bracketed.and_then(|(names, weight)| Some((names, weight.trim().parse().ok()?)));
         let (names, weight) = weighted.unwrap_or((text, 1));
@@ -135,6 +142,12 @@ impl Reader {
         let mut names = names.split(self.syntax.alias).map(|name| name.trim().to_owned()).collect_vec();
         let prefix = self.syntax.negative;
         let negative = names[0].starts_with(prefix);
+        if !negative && names.iter().any(|name| name.starts_with(prefix)) {
+            return Err(Error::at(
+                line,
+                format!("in `{text}`, put the `{prefix}` before the first name, or before none"),
+            ));
+        }
         // A row shows that it is negative whichever name it gets.
         names.iter_mut().filter(|name| negative && !name.starts_with(prefix)).for_each(|name| name.insert(0, prefix));
         Ok(Value { names, negative, weight })

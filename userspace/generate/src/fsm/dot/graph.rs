@@ -11,6 +11,7 @@ use crate::{Error, Result};
 
 const MAX_DEPTH: usize = 50;
 pub const MAX_EDGES: usize = 500_000;
+const MAX_NODES: usize = 500_000;
 /// One label may serve many edges, so its size has a limit of its own.
 const MAX_LABEL_BYTES: usize = 10_000;
 
@@ -85,7 +86,7 @@ impl<'a> Parser<'a> {
             text += self.take(|token| token.kind == Kind::Quoted)?.text;
         }
         let html = first.kind == Kind::Html;
-        Some(Label { text: if html { text.into() } else { unescape(&text).into() }, html })
+        Some(Label { text: if html { text.replace('\r', "").into() } else { unescape(&text).into() }, html })
     }
 
     fn required_name(&mut self) -> Result<Label> {
@@ -146,9 +147,11 @@ impl<'a> Parser<'a> {
         let mut nodes = Vec::new();
         while nodes.is_empty() || self.eat(",") {
             let name = self.name().ok_or_else(|| self.expected("a state or `}`"))?;
+            at_most(name.text.len(), MAX_LABEL_BYTES, "bytes in the name of a state")?;
             let entry = self.graph.nodes.entry(name.text.to_string());
             nodes.push(entry.index());
             entry.or_default();
+            at_most(self.graph.nodes.len(), MAX_NODES, "states")?;
             // A port only says where to draw the arrow.
             while self.eat(":") {
                 self.required_name()?;
