@@ -12,7 +12,7 @@ declare -A needs=(
     [build]="gcc=gcc make=make pkg-config=pkg-config clang=clang m4=m4
              stdio.h=libc6-dev libelf.h=libelf-dev zlib.h=zlib1g-dev"
     [demo]="ip=iproute2 nft=nftables"
-    [test]="ip=iproute2 nft=nftables ping=iputils-ping ethtool=ethtool setpriv=util-linux gzip=gzip
+    [test]="ip=iproute2 nft=nftables ping=iputils-ping ethtool=ethtool setpriv=util-linux prlimit=util-linux gzip=gzip
             tshark=tshark promtool=promtool iperf3=iperf3 radvd=radvd keepalived=keepalived bird=bird2
             prometheus=prometheus chromium=chromium systemd-analyze=systemd man=man-db tcpdump=tcpdump
             scapy.py=python3-scapy cryptography.py=python3-cryptography"

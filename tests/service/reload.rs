@@ -1,5 +1,6 @@
 //! SIGHUP.
 
+use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
@@ -63,6 +64,23 @@ fn a_reload_brings_new_contracts_and_a_bad_one_keeps_the_old() -> Result {
             assert!(report.ran.stderr.contains(said), "no {said} in\n{}", report.ran.stderr);
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_profile_from_a_pipe_is_not_reloaded_as_an_empty_one() -> Result {
+    needs_lab!();
+    let rig = Rig::new()?;
+    let (pipe, mut profile) = std::io::pipe()?;
+    writeln!(profile, "[[waiver]]\nrequirement = 'knock'\nreason = 'known'\nexpires = 2099-01-01")?;
+    drop(profile);
+    let mut command = rig.command(&format!("watch -i near0 {ONLY} --profile /dev/stdin --listen 127.0.0.1:0"));
+    command.stdin(pipe);
+    let watcher = rig.await_start(command)?;
+    watcher.reload()?;
+    rig.send([bad_remark(1)])?;
+    assert_eq!(watcher.awaits("verdicts_total", &["knock.version", "waived"], 1)?, 1);
+    assert_eq!(watcher.metric("reloads_total", &["failure"])?, 1);
     Ok(())
 }
 

@@ -1,13 +1,14 @@
 //! All printing. Colour is dropped where it is not wanted, and a closed pipe is no error.
 
 use std::io::{ErrorKind, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Result, bail};
 use indicatif::ProgressBar;
 use serde_json::json;
 use wirejudge_contract::Refusal;
+use wirejudge_model::lock;
 use wirejudge_report::escape;
 
 use crate::log;
@@ -33,7 +34,7 @@ pub fn print(text: &str) -> Result<()> {
 pub fn say(line: &str) {
     // There is nowhere left to complain.
     let write = || drop(anstream::stderr().write_all(format!("{line}\n").as_bytes()));
-    let footer = FOOTER.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let footer = lock(&FOOTER).clone();
     match footer {
         Some(footer) => footer.suspend(write),
         None => write(),
@@ -42,7 +43,7 @@ pub fn say(line: &str) {
 
 /// Keeps this bar below all that is said from now on.
 pub fn keep_below(footer: Option<ProgressBar>) {
-    *FOOTER.lock().unwrap_or_else(PoisonError::into_inner) = footer;
+    *lock(&FOOTER) = footer;
 }
 
 /// The text without its colour, unless standard error wants colour.

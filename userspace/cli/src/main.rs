@@ -3,6 +3,7 @@
 mod commands;
 mod console;
 mod contracts;
+mod listen;
 mod log;
 mod session;
 mod status;

@@ -40,7 +40,8 @@ impl Diagnostic {
     /// Suggests the candidate that `name` is most likely a slip for, if there is one.
     pub fn suggest<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
         let name = name.to_lowercase();
-        let near = candidates.into_iter().filter(|candidate| candidate.len().abs_diff(name.len()) < 8);
+        // A distance takes the square of the length to work out.
+        let near = candidates.into_iter().filter(|other| other.len() <= 100 && other.len().abs_diff(name.len()) < 8);
         let nearest = near.map(|candidate| (strsim::damerau_levenshtein(&name, candidate), candidate)).min();
         match nearest {
             Some((distance, candidate)) if distance <= name.len().div_ceil(3) => {
@@ -58,7 +59,7 @@ impl Diagnostic {
             let annotation = kind.span(span.start as usize..span.end as usize).label(label);
             Snippet::source(&*file.text).path(&file.name).annotation(annotation)
         };
-        let help = self.help.as_ref().map(|help| help.replace(char::is_control, " "));
+        let help = self.help.as_ref().map(|help| format!("{help:.4000}").replace(char::is_control, " "));
         let group = Group::with_title(level.primary_title(&self.message))
             .elements(self.span.map(|span| snippet(span, AnnotationKind::Primary, None)))
             .elements(self.call.map(|span| snippet(span, AnnotationKind::Context, Some("called here"))))

@@ -1,11 +1,11 @@
 //! Contract files and the catalogues beside them: the built-in ones and the user's.
 
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 use sha2::{Digest, Sha256};
+use wirejudge_model::TextFile;
 
 use crate::diagnostic::Diagnostic;
 
@@ -14,7 +14,10 @@ static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../rules");
 const CONTRACT: &str = "contract";
 const CATALOGUE: &str = "catalogue";
 const SCENARIO: &str = "scenario";
-const MAX_FILE_BYTES: u64 = 4 << 20;
+const FILE: TextFile = TextFile { name: "contract file", mebibytes: 4 };
+
+/// Of all that are not embedded, together.
+const MAX_BYTES: usize = 16 << 20;
 
 /// A stretch of one source file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,8 +101,8 @@ impl Sources {
         if is(CATALOGUE) { &mut self.catalogues } else { others }.push(file);
     }
 
-    fn count(&self) -> usize {
-        self.files.len() + self.catalogues.len() + self.scenarios.len()
+    fn all(&self) -> impl Iterator<Item = &File> {
+        self.files.iter().chain(&self.catalogues).chain(&self.scenarios)
     }
 
     /// The same, with the scenarios among the files that are compiled.
@@ -124,7 +127,8 @@ impl Sources {
 
     /// Adds one file, or every `.contract`, `.scenario` and `.catalogue` file under a folder.
     pub fn add_path(&mut self, path: &Path) -> Result<(), Diagnostic> {
-        let before = self.count();
+        let before = self.all().count();
+        let mut bytes: usize = self.all().filter(|file| !file.embedded).map(|file| file.text.len()).sum();
         for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
             let entry = entry.map_err(|error| {
                 let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
@@ -133,10 +137,16 @@ impl Sources {
             })?;
             let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
             if !entry.file_type().is_dir() && (entry.depth() == 0 || is_source(entry.path()) && !hidden) {
-                self.add_text(entry.path().display().to_string(), read(entry.path())?);
+                let text = FILE.read(entry.path()).map_err(|error| Diagnostic::unplaced(error.to_string()))?;
+                bytes += text.len();
+                if bytes > MAX_BYTES {
+                    let message = format!("with {}, the contract files are over 16 MiB", entry.path().display());
+                    return Err(Diagnostic::unplaced(message).help("load fewer at a time"));
+                }
+                self.add_text(entry.path().display().to_string(), text);
             }
         }
-        if self.count() == before {
+        if self.all().count() == before {
             return Err(Diagnostic::unplaced(format!("{} holds no contract", path.display()))
                 .help("the names of contract files end in `.contract`"));
         }
@@ -183,18 +193,4 @@ fn is_source(path: &Path) -> bool {
 
 fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
-}
-
-fn read(path: &Path) -> Result<String, Diagnostic> {
-    let mut text = String::new();
-    std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)).map_err(
-        |error| {
-            Diagnostic::unplaced(format!("cannot read {}: {error}", path.display()))
-                .help("a contract is a UTF-8 text file")
-        },
-    )?;
-    if text.len() as u64 > MAX_FILE_BYTES {
-        return Err(Diagnostic::unplaced(format!("{} is larger than 4 MiB", path.display())).help("split it"));
-    }
-    Ok(text)
 }

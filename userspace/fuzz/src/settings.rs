@@ -15,7 +15,7 @@ pub fn run(input: &[u8]) {
 }
 
 fn is_key_file(text: &str) -> bool {
-    Keyring::parse(text.as_bytes(), "keys".as_ref()).is_ok()
+    Keyring::parse(text, "keys".as_ref()).is_ok()
 }
 
 pub(crate) fn seeds() -> Vec<Vec<u8>> {

@@ -16,5 +16,4 @@ mod open;
 mod seal;
 
 pub use annex::{Annex, Part};
-pub use keyfile::KeyFileError;
 pub use keyring::Keyring;

@@ -26,7 +26,7 @@ fn bytes(parts: &[&str]) -> Vec<u8> {
 }
 
 fn keyring(text: &str) -> Keyring {
-    Keyring::parse(text.as_bytes(), Path::new("keys")).unwrap()
+    Keyring::parse(text, Path::new("keys")).unwrap()
 }
 
 fn cbc(key: &str) -> String {
@@ -164,9 +164,8 @@ fn an_error_names_the_line_and_never_the_key() {
         (sound.repeat(2), "keys:6: an earlier association has this SPI"),
         (format!("[{KEY}]"), "keys:1: a key file has only security associations"),
         (format!("\n\"IPv4\",\"{KEY}\""), "keys:2: a line of Wireshark's esp_sa has at least 8 fields"),
-        ("#".repeat(5 << 20), "keys: a key file is at most 4 MiB"),
     ] {
-        let error = Keyring::parse(text.as_bytes(), Path::new("keys")).unwrap_err();
+        let error = Keyring::parse(&text, Path::new("keys")).unwrap_err();
         assert!(error.to_string().starts_with(start), "{error}");
         assert!(!format!("{error} {error:?}").contains(&KEY[..8]), "{error}");
     }

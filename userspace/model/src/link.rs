@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use bytemuck::{Pod, Zeroable};
+
+use crate::lock;
 
 /// A place where frames are captured. Ports of one group, such as the two fibres of a TAP, see the same links.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -74,23 +76,23 @@ impl Ports {
 
     /// All ports, in the order of their ids.
     pub fn list(&self) -> Vec<(String, Port)> {
-        self.lock().ports.clone()
+        lock(&self.0).ports.clone()
     }
 
     /// Marks a port that is no longer watched, or is watched again. It keeps its name and id.
     pub fn set_gone(&self, port: Port, gone: bool) {
-        let marked = &mut self.lock().gone;
+        let marked = &mut lock(&self.0).gone;
         _ = if gone { marked.insert(port) } else { marked.remove(&port) };
     }
 
     pub fn is_gone(&self, name: &str) -> bool {
-        let registry = self.lock();
+        let registry = lock(&self.0);
         registry.by_name.get(name).is_some_and(|port| registry.gone.contains(port))
     }
 
     /// A link's name, such as `eth1+eth2.100` or `eth0/vxlan42`.
     pub fn link_name(&self, link: Link) -> String {
-        let registry = self.lock();
+        let registry = lock(&self.0);
         let members = registry.ports.iter().filter(|(_, port)| port.group == link.group);
         let mut name = members.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join("+");
         for vlan in link.vlans.into_iter().filter(|&vlan| vlan != 0) {
@@ -105,7 +107,7 @@ impl Ports {
     }
 
     fn add(&self, name: &str, group: Option<u16>) -> Option<Port> {
-        let mut registry = self.lock();
+        let mut registry = lock(&self.0);
         if let Some(&port) = registry.by_name.get(name) {
             return Some(port);
         }
@@ -117,9 +119,5 @@ impl Ports {
         registry.ports.push((name.to_owned(), port));
         registry.by_name.insert(name.to_owned(), port);
         Some(port)
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Registry> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,4 +1,4 @@
-use wirejudge_model::{Mac, Node, NodePattern, Profile, ProfileError, Time};
+use wirejudge_model::{Mac, Node, NodePattern, Profile, TextError, Time};
 
 fn documented() -> &'static str {
     let page = include_str!("../../../docs/profiles.md");
@@ -95,11 +95,11 @@ fn a_file_that_is_no_profile_is_refused_by_name() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, b"format = 1\n# caf\xe9").unwrap();
     let message = Profile::load(&file).unwrap_err().to_string();
-    assert_eq!(message, format!("{}:2: this is not UTF-8 text; save the file as UTF-8", file.path().display()));
-    assert!(matches!(Profile::load("/dev/zero"), Err(ProfileError::TooLarge { .. })));
+    assert_eq!(message, format!("{}:2: this is not UTF-8 text; save it as UTF-8", file.path().display()));
+    assert!(matches!(Profile::load("/dev/zero"), Err(TextError::TooLarge { .. })));
     assert!(Profile::load("missing.toml").unwrap_err().to_string().contains("missing.toml"));
     for deep in [format!("local = {}", "[".repeat(100_000)), format!("[parameters]\n{}a = 1", "a.".repeat(100_000))] {
-        assert!(matches!(Profile::parse(&deep), Err(ProfileError::Invalid { .. })));
+        assert!(matches!(Profile::parse(&deep), Err(TextError::Invalid { .. })));
     }
 }
 
@@ -113,7 +113,7 @@ fn damage_anywhere_gives_a_profile_or_a_line_of_the_file() {
             text[place] = random.choice("[]{}\"'=.,:/-#\n\\ 09aé\u{1b}".chars().collect::<Vec<_>>()).unwrap();
         }
         let text = String::from_iter(text);
-        if let Err(ProfileError::Invalid { line, message, .. }) = Profile::parse(&text) {
+        if let Err(TextError::Invalid { line, message, .. }) = Profile::parse(&text) {
             assert!((1..=text.split('\n').count()).contains(&line) && !message.contains(char::is_control), "{message}");
         }
     }

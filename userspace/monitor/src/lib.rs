@@ -17,7 +17,7 @@ mod pause;
 mod window;
 mod worker;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use wirejudge_model::lock;
 
 pub use addition::add_earlier;
 pub use controls::Controls;
@@ -31,9 +31,4 @@ pub enum Pace {
     Files,
     /// A link waits for nobody, so a slow output misses what it cannot take.
     Live,
-}
-
-/// Locks even after a worker's panic, so that what was judged before it can still be reported.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,18 +1,14 @@
 //! Compares the requirements of a run with those of an earlier JSON report.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use serde_json::Value;
+use serde::Deserialize;
 use wirejudge_model::stress::Unit;
-use wirejudge_model::{Difference, Differences, Shift, Standing, Summary};
+use wirejudge_model::{Difference, Differences, Shift, Standing, Summary, TextError, TextFile};
 
 use crate::quantity;
 use crate::terminal::grouped;
-
-const SIZE_LIMIT: u64 = 256 << 20;
 
 /// Reactions are slower if, among enough of them, the median has doubled and grown by more than a scheduler's noise.
 const ENOUGH_REACTIONS: u64 = 20;
@@ -24,10 +20,34 @@ pub struct Baseline {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot use {name} as a baseline: {cause}; give a file that --report FILE.json wrote")]
-pub struct BaselineError {
-    name: String,
-    cause: String,
+pub enum BaselineError {
+    #[error(transparent)]
+    Unreadable(#[from] TextError),
+    #[error("cannot use {name} as a baseline: {cause}; give a file that --report FILE.json wrote")]
+    NoReport { name: String, cause: String },
+}
+
+/// The parts of a report that are compared. The others are skipped, and take no memory.
+#[derive(Deserialize)]
+#[serde(expecting = "a report")]
+struct Report {
+    format: u64,
+    requirements: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    id: String,
+    pass: u64,
+    fail: u64,
+    waived: Option<u64>,
+    reaction_seconds: Option<Reactions>,
+}
+
+#[derive(Deserialize)]
+struct Reactions {
+    count: u64,
+    p50: f64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -42,16 +62,12 @@ struct Outcome {
 impl Baseline {
     pub fn load(path: &Path) -> Result<Self, BaselineError> {
         let name = path.display().to_string();
-        let refuse = |cause: &dyn ToString| BaselineError { name: name.clone(), cause: cause.to_string() };
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(SIZE_LIMIT).read_to_end(&mut bytes))
-            .map_err(|error| refuse(&error))?;
-        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let report: Value = serde_json::from_slice(text).map_err(|error| refuse(&error))?;
-        let listed = report["requirements"].as_array().filter(|_| report["format"] == 1);
-        let requirements = listed.and_then(|listed| listed.iter().map(Outcome::read).collect());
-        Ok(Self { requirements: requirements.ok_or_else(|| refuse(&"it is no report of format 1"))?, name })
+        let refuse = |cause: &dyn ToString| BaselineError::NoReport { name: name.clone(), cause: cause.to_string() };
+        let report: Report = serde_json::from_str(&TextFile::BASELINE.read(path)?).map_err(|error| refuse(&error))?;
+        if report.format != 1 {
+            return Err(refuse(&"it is no report of format 1"));
+        }
+        Ok(Self { requirements: report.requirements.into_iter().map(Outcome::read).collect(), name })
     }
 
     pub fn compare(&self, summary: &Summary) -> Differences {
@@ -83,17 +99,9 @@ fn shift(before: Outcome, now: Outcome) -> Option<Shift> {
 }
 
 impl Outcome {
-    fn read(requirement: &Value) -> Option<(String, Self)> {
-        let reactions = &requirement["reaction_seconds"];
-        let outcome = Self {
-            pass: requirement["pass"].as_u64()?,
-            fail: requirement["fail"].as_u64()?,
-            waived: requirement["waived"].as_u64().unwrap_or(0),
-            median_reaction: reactions["p50"]
-                .as_f64()
-                .filter(|_| reactions["count"].as_u64() >= Some(ENOUGH_REACTIONS)),
-        };
-        Some((requirement["id"].as_str()?.to_owned(), outcome))
+    fn read(Entry { id, pass, fail, waived, reaction_seconds }: Entry) -> (String, Self) {
+        let median_reaction = reaction_seconds.filter(|times| times.count >= ENOUGH_REACTIONS).map(|times| times.p50);
+        (id, Self { pass, fail, waived: waived.unwrap_or(0), median_reaction })
     }
 
     fn of(&Standing { pass, fail, waived, ref reactions, .. }: &Standing) -> Self {

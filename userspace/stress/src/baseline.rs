@@ -1,42 +1,47 @@
 //! Compares figures with those of an earlier report.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+use wirejudge_model::TextFile;
 use wirejudge_model::stress::{Change, Comparison, Limit, Measurement, SizeResult, Stress, Unit};
 
 use crate::procedure::Repeat;
 use crate::traffic::Traffic;
 
-const SIZE_LIMIT: u64 = 256 << 20;
-
 pub struct Baseline {
     run: Stress,
-    results: Vec<SizeResult>,
+    results: Vec<Earlier>,
     tolerance: f64,
 }
 
 #[derive(Deserialize)]
 struct Report {
-    stress: Vec<SizeResult>,
+    stress: Vec<Earlier>,
     stress_run: Stress,
+}
+
+/// The parts of a [`SizeResult`] that are compared. Its trials are skipped, and take no memory.
+#[derive(Deserialize)]
+struct Earlier {
+    size: u32,
+    imix: bool,
+    limited_by: Limit,
+    figure: Option<f64>,
+    repeats: Vec<f64>,
+    inconclusive: Option<String>,
 }
 
 impl Baseline {
     /// `tolerance` is the share by which a figure may be worse.
     pub fn load(path: &Path, tolerance: Option<f64>) -> Result<Self> {
-        let mut bytes = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(SIZE_LIMIT).read_to_end(&mut bytes));
-        read.with_context(|| format!("cannot read the baseline {}", path.display()))?;
-        Self::parse(&bytes, tolerance)
+        Self::parse(&TextFile::BASELINE.read(path)?, tolerance)
             .with_context(|| format!("{} is no JSON report of `wirejudge stress`", path.display()))
     }
 
-    pub fn parse(json: &[u8], tolerance: Option<f64>) -> Result<Self> {
-        let report: Report = serde_json::from_slice(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json))?;
+    pub fn parse(json: &str, tolerance: Option<f64>) -> Result<Self> {
+        let report: Report = serde_json::from_str(json)?;
         // Times vary far more between runs than rates do.
         let usual = if report.stress_run.measurement.figure().1 == Unit::FramesPerSecond { 0.05 } else { 0.25 };
         Ok(Self { run: report.stress_run, results: report.stress, tolerance: tolerance.unwrap_or(usual) })
@@ -87,7 +92,7 @@ impl Baseline {
         Some(Comparison { figure: earlier_figure, tolerance: self.tolerance, change })
     }
 
-    fn earlier(&self, result: &SizeResult) -> Option<(&SizeResult, f64)> {
+    fn earlier(&self, result: &SizeResult) -> Option<(&Earlier, f64)> {
         let earlier = self.results.iter().find(|earlier| (earlier.size, earlier.imix) == (result.size, result.imix))?;
         Some((earlier, earlier.figure.filter(|_| earlier.inconclusive.is_none())?))
     }

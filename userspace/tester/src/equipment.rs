@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process_group};
 use wirejudge_contract::scenario::Instruction;
-use wirejudge_model::{Device, Equipment, Instance, is_plain_word};
+use wirejudge_model::{Device, Equipment, Instance, is_plain_word, lock};
 
 /// How long a command may take, and how long an instruction waits for an instance that is busy.
 const PATIENCE: Duration = Duration::from_mins(2);
@@ -41,7 +41,7 @@ impl Pool {
             let instance = &self.instances[taken];
             let is_ready = instance.ready.as_ref().is_none_or(|ready| run(ready, device, &BTreeMap::new()).is_ok());
             let output = is_ready.then(|| run(&instance.commands[operation], device, arguments));
-            self.busy.lock().unwrap_or_else(PoisonError::into_inner).remove(&taken);
+            lock(&self.busy).remove(&taken);
             self.freed.notify_all();
             match output {
                 Some(output) => return Ok((&instance.name, output.with_context(|| format!("on {}", instance.name))?)),
@@ -60,7 +60,7 @@ impl Pool {
 
     fn take(&self, candidates: &[usize]) -> Option<usize> {
         let idle = |busy: &BTreeSet<usize>| candidates.iter().copied().find(|candidate| !busy.contains(candidate));
-        let busy = self.busy.lock().unwrap_or_else(PoisonError::into_inner);
+        let busy = lock(&self.busy);
         let (mut busy, _) = self.freed.wait_timeout_while(busy, PATIENCE, |busy| idle(busy).is_none()).ok()?;
         idle(&busy).inspect(|&taken| _ = busy.insert(taken))
     }

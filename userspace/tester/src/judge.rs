@@ -1,12 +1,12 @@
 //! The contracts, judging one test as it runs.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use wirejudge_contract::{Choice, Program, Sources, compile};
 use wirejudge_engine::{Docket, Engine, Ledger, Rulebook, Settings};
-use wirejudge_model::{Batch, Event, Finding, Profile, Summary, Time};
+use wirejudge_model::{Batch, Event, Finding, Profile, Summary, Time, lock};
 
 use crate::Arrival;
 
@@ -40,7 +40,7 @@ impl Library {
     }
 
     fn program(&self, parameters: &BTreeMap<String, String>) -> Result<Arc<Program>> {
-        let mut programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut programs = lock(&self.programs);
         if let Some(program) = programs.get(parameters) {
             return Ok(program.clone());
         }

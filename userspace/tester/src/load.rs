@@ -2,10 +2,11 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use wirejudge_model::lock;
 use wirejudge_port::live::{LiveError, Transmitter};
 use wirejudge_stress::{Background, Offered};
 
@@ -30,8 +31,7 @@ impl Load {
         }
         let is_over = Arc::new(AtomicBool::new(false));
         let (load, ended) = (background.clone(), is_over.clone());
-        let send =
-            move |frames: &[Vec<u8>]| transmitter.lock().unwrap_or_else(PoisonError::into_inner).send(frames).map(drop);
+        let send = move |frames: &[Vec<u8>]| lock(&transmitter).send(frames).map(drop);
         let sender = thread::Builder::new().name("load".into()).spawn(move || load.run(&ended, send));
         Ok(Self { background, responder, is_over, sender: Some(sender.context("cannot start a thread")?) })
     }

@@ -1,12 +1,12 @@
 //! A device that is ready for a test, in a lab or on a real link, with the equipment that can reach it.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
 use wirejudge_contract::scenario::Instruction;
 use wirejudge_lab::{Lab, Namespace, Plan};
-use wirejudge_model::{Device, Instance};
+use wirejudge_model::{Device, Instance, lock};
 
 use crate::Wiring;
 use crate::equipment::Pool;
@@ -112,8 +112,4 @@ impl<'a> Stand<'a> {
 
 fn turn_to_build() -> MutexGuard<'static, ()> {
     lock(&BUILDING[BUILDS.fetch_add(1, Ordering::Relaxed) % BUILDING.len()])
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

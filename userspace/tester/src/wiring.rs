@@ -3,11 +3,11 @@
 #![allow(unsafe_code)]
 
 use std::os::fd::BorrowedFd;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use wirejudge_model::{Batch, Device, Event, Mac, Port, Record, Time};
+use wirejudge_model::{Batch, Device, Event, Mac, Port, Record, Time, lock};
 use wirejudge_port::live::{self, LiveError, Transmitter};
 use wirejudge_port::{Progress, Source};
 use wirejudge_stress::Background;
@@ -72,7 +72,7 @@ impl Wiring {
     /// Says whether the driver took the frame.
     pub fn send(&mut self, side: usize, frame: &[u8]) -> Result<bool, LiveError> {
         let transmitter = &self.transmitters[if self.looped.is_some() { 0 } else { side }];
-        Ok(transmitter.lock().unwrap_or_else(PoisonError::into_inner).send([frame])? == 1)
+        Ok(lock(transmitter).send([frame])? == 1)
     }
 
     pub(crate) fn start_load(&mut self, background: &Arc<Background>) -> anyhow::Result<()> {

@@ -5,6 +5,7 @@ pub mod paths;
 mod signals;
 
 use std::fs;
+use std::hash::{BuildHasher, RandomState};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
-use wirejudge_contract::{Choice, Program, compile};
+use wirejudge_contract::{Choice, Program, Sources, compile};
 use wirejudge_engine::{Compile, Rulebook, Settings};
 use wirejudge_ipsec::Keyring;
 use wirejudge_model::{Port, Ports, Profile, Summary};
@@ -20,7 +21,7 @@ use wirejudge_monitor::{Ending, Monitor, Outputs, Pace};
 use wirejudge_port::file::link_type_name;
 use wirejudge_report::{Format, Run, terminal, verdict_line};
 
-pub use options::Options;
+pub use options::{Options, rate};
 pub use signals::Interruption;
 
 use crate::status::Status;
@@ -30,6 +31,7 @@ use paths::Output;
 pub struct Session<'a> {
     options: &'a Options,
     pub profile: Profile,
+    pub sources: Sources,
     pub ports: Arc<Ports>,
     keyring: Option<Arc<Keyring>>,
 }
@@ -57,17 +59,30 @@ impl<'a> Session<'a> {
         let output =
             |(option, path, rotates): (_, Option<&Path>, _)| Some(Output { option, path: path?.into(), rotates });
         let outputs: Vec<_> = reports.chain(streams).filter_map(output).collect();
-        let mut profile = options.profile.as_ref().map(Profile::load).transpose()?.unwrap_or_default();
+        let profile = options.load_profile()?;
         let inputs = captures.iter().chain(&options.profile).chain(&options.rules);
         paths::verify(&outputs, inputs.chain(&options.keys).chain(&profile.keys))?;
+        Self::load(options, profile, adapt)
+    }
 
+    /// For a run that is under way, whose outputs are open and must be left alone.
+    pub fn reload(options: &'a Options) -> Result<(Self, Program)> {
+        Self::load(options, options.load_profile()?, |_| Ok(()))
+    }
+
+    fn load(
+        options: &'a Options,
+        mut profile: Profile,
+        adapt: impl FnOnce(&mut Profile) -> Result<()>,
+    ) -> Result<(Self, Program)> {
         let keyring = options.keys.as_deref().or(profile.keys.as_deref()).map(load_keys).transpose()?;
         profile.subjects.0.extend(&options.subject);
         adapt(&mut profile)?;
         let choice = Choice { only: options.only.clone(), skip: options.skip.clone(), coverage: options.coverage };
-        let program = compile(&contracts::load(&options.rules)?, &profile, &choice)?;
+        let sources = contracts::load(&options.rules)?;
+        let program = compile(&sources, &profile, &choice)?;
 
-        let session = Self { options, profile, ports: Arc::default(), keyring };
+        let session = Self { options, profile, sources, ports: Arc::default(), keyring };
         for group in &session.profile.groups {
             session.join(group.iter().map(String::as_str))?;
         }
@@ -141,6 +156,11 @@ impl<'a> Session<'a> {
 pub fn allow_many_files() {
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+}
+
+/// A seed that nobody can guess keeps senders from aiming their packets at one part of a table.
+pub fn random_seed() -> u64 {
+    RandomState::new().hash_one(())
 }
 
 fn load_keys(path: &Path) -> Result<Arc<Keyring>> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use bytesize::ByteSize;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use wirejudge_engine::{Evidence, MAX_WORKERS};
-use wirejudge_model::{Level, NodePattern};
+use wirejudge_model::{Level, NodePattern, Profile, TextError};
 
 use crate::console;
 
@@ -81,6 +81,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn load_profile(&self) -> Result<Profile, TextError> {
+        self.profile.as_ref().map_or_else(|| Ok(Profile::default()), Profile::load)
+    }
+
     /// The options that decide the verdicts, as the words of a command that would reach them again.
     pub fn judging(&self, seed: u64) -> String {
         let files = [("profile", self.profile.as_slice()), ("keys", self.keys.as_slice()), ("rules", &self.rules[..])];
@@ -112,6 +116,14 @@ impl Options {
             Some(_) => Evidence::Headers,
         }
     }
+}
+
+pub fn rate(text: &str) -> Result<u64, &'static str> {
+    let scaled = [("k", 1e3), ("K", 1e3), ("M", 1e6), ("G", 1e9), ("", 1.0)]
+        .into_iter()
+        .find_map(|(suffix, scale)| Some(text.strip_suffix(suffix)?.parse::<f64>().ok()? * scale));
+    let rate = scaled.filter(|rate| (1.0..=1e13).contains(rate));
+    rate.map(|rate| rate.round() as u64).ok_or("write a number of at least 1, such as 5000, 20k, 1.5M or 10G")
 }
 
 fn subject(text: &str) -> Result<NodePattern, String> {

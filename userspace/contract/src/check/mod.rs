@@ -30,6 +30,10 @@ use crate::syntax::ast::{self, Item};
 /// How many nodes one declaration or rule may have once its functions are expanded.
 const MAX_NODES: u32 = 50_000;
 const MAX_DEPTH: u32 = 200;
+/// How many all of them may have together.
+const MAX_ALL_NODES: u32 = 10_000_000;
+/// Checking ends at this many mistakes. Some may be one mistake, met again.
+const MAX_MISTAKES: usize = 100;
 const NODES_AN_ITEM: usize = 16;
 
 /// A function, its caller's event and level, and its arguments.
@@ -109,14 +113,23 @@ impl<'a> Checker<'a> {
         decisions: Option<Decisions>,
     ) -> std::result::Result<Self, Vec<Diagnostic>> {
         let mut checker = Self { decisions, ..Self::new(sources, files.iter().collect(), overrides) };
-        let mut errors = Vec::new();
+        let (mut errors, mut mistakes, mut all_nodes) = (Vec::new(), 0, 0);
         let mut attempt = |checker: &mut Self, work: &mut dyn FnMut(&mut Self) -> Result<()>| {
+            if mistakes == MAX_MISTAKES || all_nodes > MAX_ALL_NODES {
+                return;
+            }
             (checker.nodes, checker.old) = (0, None);
-            if let Err(error) = work(checker)
-                && errors.len() < 20
-                && !errors.iter().any(|earlier: &Diagnostic| earlier.span == error.span)
-            {
-                errors.push(error);
+            if let Err(error) = work(checker) {
+                mistakes += 1;
+                if errors.len() < 20 && !errors.iter().any(|earlier: &Diagnostic| earlier.span == error.span) {
+                    errors.push(error);
+                }
+            }
+            all_nodes += checker.nodes;
+            if all_nodes > MAX_ALL_NODES {
+                let message =
+                    format!("the contracts have over {MAX_ALL_NODES} terms once their functions are expanded");
+                errors.push(Diagnostic::unplaced(message).help("load fewer at a time"));
             }
         };
         let items = || files.iter().enumerate().flat_map(|(file, ast)| ast.items.iter().map(move |item| (file, item)));

@@ -22,9 +22,11 @@ pub(crate) use serialize::{build_bytes, build_frame};
 const START: u64 = 1_798_761_600_000_000_000;
 /// Between two packets with no `wait`.
 const SPACING: u64 = 1_000_000;
+/// Of the packets of all examples together.
+const MAX_BYTES: usize = 64 << 20;
 
 static KEYS: LazyLock<Arc<Keyring>> = LazyLock::new(|| {
-    Keyring::parse(include_bytes!("keys.toml"), "keys.toml".as_ref()).expect("the examples' keys are sound").into()
+    Keyring::parse(include_str!("keys.toml"), "keys.toml".as_ref()).expect("the examples' keys are sound").into()
 });
 
 /// What an example says will happen to its requirement.
@@ -68,18 +70,30 @@ impl Example {
 }
 
 pub(crate) fn build_all<'a>(checker: &mut Checker<'a>, files: &'a [ast::File]) -> Vec<Result<Example>> {
-    let mut examples = Vec::new();
+    let (mut examples, mut room) = (Vec::new(), Some(MAX_BYTES));
     for (file, ast) in files.iter().enumerate() {
         for item in &ast.items {
             let Item::Requirement(requirement) = item else { continue };
             let id = checker.qualified(file, &requirement.id);
-            examples.extend(requirement.examples.iter().map(|example| build(checker, file, &id, example)));
+            for example in &requirement.examples {
+                examples.push(build(checker, file, &id, example, &mut room));
+                if room.is_none() {
+                    return examples;
+                }
+            }
         }
     }
     examples
 }
 
-fn build<'a>(checker: &mut Checker<'a>, file: usize, requirement: &str, ast: &'a ast::Example) -> Result<Example> {
+/// `room` is how many more bytes of packets there may be.
+fn build<'a>(
+    checker: &mut Checker<'a>,
+    file: usize,
+    requirement: &str,
+    ast: &'a ast::Example,
+    room: &mut Option<usize>,
+) -> Result<Example> {
     let env = Env::of_file(file);
     let mut profile = Profile::default();
     let (mut batch, mut traits, port) = (Batch::default(), Vec::new(), Port::default());
@@ -107,6 +121,8 @@ fn build<'a>(checker: &mut Checker<'a>, file: usize, requirement: &str, ast: &'a
                 (now, spacing) = (now.saturating_add(spacing), SPACING);
                 let packet = packet::Packet::written(checker, file, expr)?;
                 let (frame, bytes) = serialize::frame(checker, packet)?;
+                *room = room.and_then(|room| room.checked_sub(bytes.len()));
+                room.ok_or_else(|| Diagnostic::at(expr.span, "the packets of all examples are over 64 MiB"))?;
                 batch.push_frame(Time(now), port, frame, &bytes);
             }
             ExampleStep::Gap => {

@@ -12,6 +12,9 @@ const ITEMS: &str = "`must`, `should`, `may`, `on`, `message`, `fn`, `const`, `p
 const CLAUSES: [&str; 12] =
     ["when", "ensure", "expect", "forbid", "allow", "within", "matching", "unless", "case", "passes", "fails", "and"];
 
+/// Each name is looked for in all the protocols that its file uses.
+const MAX_USES: usize = 64;
+
 impl Parser<'_> {
     pub fn file(&mut self, is_scenario: bool) -> Result<File> {
         self.expect("protocol").map_err(|error| error.help("a contract starts with a line such as `protocol ping`"))?;
@@ -24,6 +27,9 @@ impl Parser<'_> {
         };
         while self.eat("use") {
             file.uses.extend(self.separated(Self::name)?);
+        }
+        if let Some(excess) = file.uses.get(MAX_USES) {
+            return Err(Diagnostic::at(excess.span, format!("a file uses at most {MAX_USES} protocols")));
         }
         let shared_preamble = (is_scenario && self.eat("preamble")).then(|| self.position());
         if shared_preamble.is_some() {

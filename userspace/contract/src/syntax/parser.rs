@@ -6,6 +6,8 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::source::{Sources, Span};
 
 const MAX_NESTING: u32 = 48;
+/// Names within braces are looked up one by one.
+const MAX_ITEMS: usize = 10_000;
 
 pub struct Parser<'a> {
     sources: &'a Sources,
@@ -145,6 +147,8 @@ impl<'a> Parser<'a> {
         while !self.eat("}") {
             if self.at_end() {
                 return Err(Diagnostic::at(open, "this `{` is never closed").help("add a `}`"));
+            } else if items.len() == MAX_ITEMS {
+                return Err(Diagnostic::at(open, format!("these braces hold more than {MAX_ITEMS} items")));
             }
             items.push(self.nested(&mut item)?);
             let _ = self.eat(",") || self.eat(";");

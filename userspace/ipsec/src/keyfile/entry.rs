@@ -5,8 +5,8 @@ use std::net::IpAddr;
 use std::sync::atomic::AtomicU32;
 
 use ipnet::IpNet;
+use wirejudge_model::Mistake;
 
-use super::Mistake;
 use crate::association::{Association, Prefix, Protocol, Selectors};
 use crate::cipher::{self, Cipher};
 use crate::integrity::{self, Signer};
@@ -133,7 +133,7 @@ impl Entry {
 
     fn number<T: TryFrom<u32> + Into<u32>>(&self, name: &str, least: u32, most: T) -> Result<Option<T>> {
         self.value(name, &format!("a number from {least} to {}", most.into()), |text| {
-            let number = text.strip_prefix("0x").map_or(text.parse(), |digits| u32::from_str_radix(digits, 16));
+            let number = after_0x(text).map_or(text.parse(), |digits| u32::from_str_radix(digits, 16));
             number.ok().filter(|&number| number >= least)?.try_into().ok()
         })
     }
@@ -147,8 +147,12 @@ impl Entry {
 
     fn key(&self, name: &str) -> Result<Option<Vec<u8>>> {
         self.value(name, "pairs of hexadecimal digits, in quotes", |text| {
-            let digits = text.strip_prefix("0x").unwrap_or(text).replace([' ', ':'], "");
+            let digits = after_0x(text).unwrap_or(text).replace([' ', ':'], "");
             hex::decode(digits).ok().filter(|key| !key.is_empty())
         })
     }
+}
+
+pub fn after_0x(text: &str) -> Option<&str> {
+    text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
 }

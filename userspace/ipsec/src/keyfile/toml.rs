@@ -2,8 +2,8 @@
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+use wirejudge_model::Mistake;
 
-use super::Mistake;
 use super::entry::{Entry, SETTINGS};
 
 const LAYOUT: &str = "a key file has only security associations, each under the heading `[[sa]]`";

@@ -1,7 +1,8 @@
 //! Wireshark's file `esp_sa`: a line of quoted fields for each security association.
 
-use super::Mistake;
-use super::entry::Entry;
+use wirejudge_model::Mistake;
+
+use super::entry::{Entry, after_0x};
 
 /// Where Wireshark's name for an algorithm is not ours. With `ANY`, only the size of the ICV matters.
 const NAMES: [(&str, &str); 13] = [
@@ -66,5 +67,5 @@ fn algorithm(field: &str) -> String {
 
 /// Without `0x`, the key is the text itself.
 fn key(field: &str) -> String {
-    if field.starts_with("0x") { field.to_owned() } else { hex::encode(field) }
+    if after_0x(field).is_some() { field.to_owned() } else { hex::encode(field) }
 }

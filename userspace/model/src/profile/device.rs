@@ -4,15 +4,20 @@ use std::collections::HashSet;
 use std::net::Ipv6Addr;
 use std::str::FromStr;
 
-use super::item::{Item, Mistake};
+use super::item::Item;
 use super::read::{integer, node, nodes};
-use crate::{Device, DevicePort, Mac, NodePattern, Role};
+use crate::{Device, DevicePort, Mac, Mistake, NodePattern, Role};
+
+/// Each gets all the scenarios, as they read for it.
+const MOST_DEVICES: usize = 256;
 
 pub fn devices(item: Item) -> Result<Vec<Device>, Mistake> {
     let mut names = HashSet::new();
     let distinct = |table: Item| {
         let device = device(table)?;
-        if names.insert(device.name.clone()) {
+        if names.len() == MOST_DEVICES {
+            Err(table.mistake(format!("a profile has at most {MOST_DEVICES} devices; split it")))
+        } else if names.insert(device.name.clone()) {
             Ok(device)
         } else {
             Err(table.mistake(format!("two devices are called {}; give each its own `name`", device.name)))

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use strum::VariantNames;
 
 use super::device::parsed;
-use super::item::{Item, Mistake};
-use crate::{Equipment, Instance, Operation, ParameterType};
+use super::item::Item;
+use crate::{Equipment, Instance, Mistake, Operation, ParameterType};
 
 pub fn equipment(kinds: Option<Item>, instances: Option<Item>) -> Result<Equipment, Mistake> {
     let mut equipment = Equipment::default();

@@ -3,14 +3,10 @@
 use toml::Spanned;
 use toml::de::DeValue;
 
+use crate::Mistake;
+
 /// The longest dotted name. Every value under a table repeats the table's name, so it needs a bound.
 const NAME_LIMIT: usize = 200;
-
-/// What is wrong and what to do about it, at a byte of the file.
-pub struct Mistake {
-    pub offset: usize,
-    pub message: String,
-}
 
 #[derive(Clone, Copy)]
 pub struct Item<'a> {
@@ -26,7 +22,7 @@ impl<'a> Item<'a> {
     }
 
     pub fn mistake(self, message: impl Into<String>) -> Mistake {
-        Mistake { offset: self.offset, message: message.into() }
+        Mistake::at(self.offset, message)
     }
 
     pub fn mistyped(self, wanted: &str) -> Mistake {

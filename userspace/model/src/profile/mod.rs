@@ -6,11 +6,9 @@ mod item;
 mod read;
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::{Device, Equipment, Node, NodeSet, Time};
+use crate::{Device, Equipment, Node, NodeSet, TextError, TextFile, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile {
@@ -35,24 +33,19 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// The largest profile, in bytes.
-    pub const SIZE_LIMIT: usize = 1 << 20;
+    pub const FILE: TextFile = TextFile { name: "profile", mebibytes: 1 };
 
     /// How the names of the parameters that `editions` sets begin.
     pub const EDITION: &str = "core.rfc";
 
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, ProfileError> {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, TextError> {
         let path = path.as_ref();
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(Self::SIZE_LIMIT as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|cause| ProfileError::Unreadable { path: path.to_owned(), cause })?;
-        let profile = Self::from_bytes(&bytes, path)?;
+        let profile = Self::from_text(&Self::FILE.read(path)?, path)?;
         Ok(Self { keys: profile.keys.map(|keys| path.with_file_name("").join(keys)), ..profile })
     }
 
-    pub fn parse(text: &str) -> Result<Self, ProfileError> {
-        Self::from_bytes(text.as_bytes(), Path::new("profile"))
+    pub fn parse(text: &str) -> Result<Self, TextError> {
+        Self::from_text(text, Path::new("profile"))
     }
 
     /// `subjects`, `local`, and then the policies of these names.
@@ -61,26 +54,9 @@ impl Profile {
         [self.subjects.clone(), self.local.clone()].into_iter().chain(policies)
     }
 
-    fn from_bytes(bytes: &[u8], path: &Path) -> Result<Self, ProfileError> {
-        if bytes.len() > Self::SIZE_LIMIT {
-            return Err(ProfileError::TooLarge { path: path.to_owned() });
-        }
-        read::profile(bytes).map_err(|mistake| ProfileError::Invalid {
-            path: path.to_owned(),
-            line: bytes[..mistake.offset.min(bytes.len())].split(|&byte| byte == b'\n').count(),
-            message: mistake.message,
-        })
+    fn from_text(text: &str, path: &Path) -> Result<Self, TextError> {
+        read::profile(text).map_err(|mistake| mistake.within(text, path))
     }
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ProfileError {
-    #[error("cannot read the profile {}: {cause}; check the path and its permissions", path.display())]
-    Unreadable { path: PathBuf, cause: io::Error },
-    #[error("{}: a profile is at most {} MiB; check that this is the right file, and name nodes by prefix", path.display(), Profile::SIZE_LIMIT >> 20)]
-    TooLarge { path: PathBuf },
-    #[error("{}:{line}: {message}", path.display())]
-    Invalid { path: PathBuf, line: usize, message: String },
 }
 
 /// A failure the operator knows of and accepts for now.

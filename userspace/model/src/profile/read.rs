@@ -8,9 +8,9 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 use toml::value::{Datetime, Offset};
 
-use super::item::{Item, Mistake};
+use super::item::Item;
 use super::{device, equipment};
-use crate::{NodePattern, NodeSet, Profile, Time, Waiver};
+use crate::{Mistake, NodePattern, NodeSet, Profile, Time, Waiver};
 
 const KEYS: [&str; 13] = [
     "format",
@@ -28,11 +28,7 @@ const KEYS: [&str; 13] = [
     "expected_failures",
 ];
 
-pub fn profile(bytes: &[u8]) -> Result<Profile, Mistake> {
-    let text = str::from_utf8(bytes).map_err(|error| Mistake {
-        offset: error.valid_up_to(),
-        message: "this is not UTF-8 text; save the file as UTF-8".to_owned(),
-    })?;
+pub fn profile(text: &str) -> Result<Profile, Mistake> {
     let document = DeTable::parse(text).map_err(|error| Mistake {
         offset: error.span().map_or(0, |span| span.start),
         message: format!(

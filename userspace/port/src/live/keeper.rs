@@ -1,8 +1,10 @@
 //! Keeps a capture attached to its interface, on a thread that stays in the interface's namespace.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use std::{mem, thread};
+
+use wirejudge_model::lock;
 
 use super::attachment::{Attachment, Plan};
 use super::error::{Doing, LiveError};
@@ -28,7 +30,7 @@ pub struct Watch {
 
 impl Watch {
     pub fn status(&self) -> MutexGuard<'_, Status> {
-        self.status.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.status)
     }
 
     /// When this returns, the interface is as it was found and the kernel adds nothing more to the feeds.
@@ -55,7 +57,7 @@ impl Watch {
     }
 
     fn keeper(&self) -> MutexGuard<'_, Keeper> {
-        self.keeper.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.keeper)
     }
 
     fn keep(&self) {

@@ -7,8 +7,9 @@ mod session;
 mod sustained;
 mod throughput;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use wirejudge_model::lock;
 use wirejudge_model::stress::{Change, Measurement, SizeResult, Stress, Trial};
 
 use crate::plan::FEW_REPEATS;
@@ -31,7 +32,7 @@ impl Board {
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Stress> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     /// Changes the result of the size that is being measured.

@@ -10,8 +10,8 @@ use crate::{plan, traffic};
 
 fn recorded(simulation: Simulation, plan: &Plan) -> Baseline {
     let run = simulation.run(plan, None);
-    let report = format!("\u{feff}{:#}", json!({"stress": run.results, "stress_run": run})).replace('\n', "\r\n");
-    Baseline::parse(report.as_bytes(), None).unwrap()
+    let report = format!("{:#}", json!({"stress": run.results, "stress_run": run})).replace('\n', "\r\n");
+    Baseline::parse(&report, None).unwrap()
 }
 
 fn change(before: Simulation, after: Simulation, measurement: Measurement) -> (Change, Verdict) {

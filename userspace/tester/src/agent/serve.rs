@@ -38,11 +38,10 @@ pub fn serve(input: impl AsFd, mut output: impl Write) -> io::Result<()> {
             length => unread.extend(&buffer[..length]),
         }
         // A terminal ends its lines with a carriage return.
-        while let Some(end) = unread.iter().position(|byte| b"\r\n".contains(byte)) {
-            let line: Vec<u8> = unread.drain(..=end).collect();
-            if !line.trim_ascii().is_empty() {
-                agent.obey(&line, &mut tell)?;
-            }
+        let ends_line = |byte: &u8| b"\r\n".contains(byte);
+        let lines: Vec<u8> = unread.drain(..unread.iter().rposition(ends_line).map_or(0, |end| end + 1)).collect();
+        for line in lines.split(ends_line).filter(|line| !line.trim_ascii().is_empty()) {
+            agent.obey(line, &mut tell)?;
         }
         if unread.len() > LONGEST_LINE {
             return Err(io::Error::new(ErrorKind::InvalidData, "a line is longer than 4 MiB"));

@@ -7,16 +7,17 @@ mod fsm;
 mod reach;
 mod stimuli;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use wirejudge_generate::MAX_TEXT;
+use wirejudge_model::{TextError, TextFile};
 use wirejudge_report::escape;
 
 use crate::console;
 use crate::status::Status;
+
+const MODEL: TextFile = TextFile { name: "model", mebibytes: MAX_TEXT as u64 >> 20 };
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,18 +47,12 @@ pub fn run(Arguments { action }: &Arguments) -> Result<Status> {
         Action::Stimuli(arguments) => return stimuli::run(arguments),
         Action::Data(arguments) => return data::run(arguments),
     };
-    status.with_context(|| model.display().to_string())
+    status.map_err(|error| if error.is::<TextError>() { error } else { error.context(model.display().to_string()) })
 }
 
 /// `-` is standard input.
 fn read(path: &Path) -> Result<String> {
-    let source: Box<dyn Read> = if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut bytes = Vec::new();
-    source.take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() <= MAX_TEXT, "more than {MAX_TEXT} bytes, which is the limit");
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed && !text.contains('\0'), "this is not UTF-8 text; save it as UTF-8");
-    Ok(text.into_owned())
+    Ok(MODEL.read(if path == "-" { TextFile::STANDARD_INPUT.as_ref() } else { path })?)
 }
 
 /// Prints a line for each row, with tabs between its fields.

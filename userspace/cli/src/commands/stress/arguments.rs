@@ -12,8 +12,8 @@ use strum::VariantNames;
 use wirejudge_model::stress::Measurement;
 use wirejudge_stress::{Control, Direction, Plan, Size};
 
-use crate::commands::watch;
-use crate::session::Options;
+use crate::listen;
+use crate::session::{Options, rate};
 
 const DEVICE: &str = "Device";
 const TRAFFIC: &str = "Traffic";
@@ -124,7 +124,7 @@ pub struct Arguments {
     pub tolerance: Option<f64>,
 
     /// Where to serve /metrics, /healthz and /readyz; port 0 takes a free one [default: 127.0.0.1:9464]
-    #[arg(long, value_name = "ADDR:PORT", value_parser = watch::address)]
+    #[arg(long, value_name = "ADDR:PORT", value_parser = listen::address)]
     pub listen: Option<SocketAddr>,
 
     #[command(flatten)]
@@ -186,14 +186,6 @@ fn stream(name: &str) -> Result<String, String> {
         return Ok(name.to_owned());
     }
     Err(format!("write one of {}, or name a packet of your own as `protocol.name`", known.join(", ")))
-}
-
-pub fn rate(text: &str) -> Result<u64, &'static str> {
-    let scaled = [("k", 1e3), ("K", 1e3), ("M", 1e6), ("G", 1e9), ("", 1.0)]
-        .into_iter()
-        .find_map(|(suffix, scale)| Some(text.strip_suffix(suffix)?.parse::<f64>().ok()? * scale));
-    let rate = scaled.filter(|rate| (1.0..=1e13).contains(rate));
-    rate.map(|rate| rate.round() as u64).ok_or("write a number of at least 1, such as 5000, 20k, 1.5M or 10G")
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

@@ -4,7 +4,6 @@ mod arguments;
 mod router;
 mod ticker;
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -17,12 +16,11 @@ use wirejudge_report::{escape, metrics};
 use wirejudge_stress::traffic::{End, Kit, describe_router};
 use wirejudge_stress::{Baseline, Board, Conductor, Gallery, Hooks, Rig, measure};
 
-pub use arguments::{Arguments, rate};
+pub use arguments::Arguments;
 
-use super::watch;
-use crate::session::{Interruption, Session};
+use crate::session::{Interruption, Session, random_seed};
 use crate::status::Status;
-use crate::{console, contracts};
+use crate::{console, listen};
 use router::Router;
 use ticker::Ticker;
 
@@ -34,10 +32,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         Ok(())
     })?;
     let device = router::describe(arguments, &session.profile)?;
-    let (ends, sources) = (End::both(&device)?, contracts::load(&options.rules)?);
-    let traffic = Kit { sources: &sources, profile: &session.profile, ends: &ends, plan: &plan }.traffic()?;
+    let ends = End::both(&device)?;
+    let traffic = Kit { sources: &session.sources, profile: &session.profile, ends: &ends, plan: &plan }.traffic()?;
     let baseline = arguments.baseline.as_deref().map(|path| Baseline::load(path, arguments.tolerance)).transpose()?;
-    let server = watch::bind(arguments.listen)?;
+    let server = listen::bind(arguments.listen)?;
     let interruption = Interruption::listen()?;
 
     let mut router = Router::reach(arguments, &device, &session.profile)?;
@@ -50,7 +48,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
 
     let board = Board::new(&plan, &traffic, [("tester", rig.description()), ("device", identity(&device))]);
     baseline.iter().try_for_each(|baseline| baseline.admit(&board.lock(), &traffic))?;
-    let monitor = session.monitor(program, 1, RandomState::new().hash_one(()), Compile::WhenHot)?;
+    let monitor = session.monitor(program, 1, random_seed(), Compile::WhenHot)?;
     let outputs = session.outputs(Pace::Live)?;
     let metrics_at = server.as_ref().map(|server| format!("; metrics at http://{}/metrics", server.local_addr()));
     let (watched, shown, ports, health) = (monitor.clone(), board.clone(), session.ports.clone(), outputs.health());

@@ -1,25 +1,36 @@
 //! The verdicts of an earlier run.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use serde::Deserialize;
+use wirejudge_model::TextFile;
 use wirejudge_model::campaign::{Change, TestResult, TestVerdict};
 
 /// By test, and by device where the report names one.
 pub struct Baseline(HashMap<String, Vec<(Option<String>, TestVerdict)>>);
 
+#[derive(Deserialize)]
+#[serde(expecting = "a report")]
+struct Report {
+    tests: Vec<Test>,
+}
+
+#[derive(Deserialize)]
+struct Test {
+    id: String,
+    device: Option<String>,
+    verdict: String,
+}
+
 pub fn read(path: &Path) -> Result<Baseline> {
+    let text = TextFile::BASELINE.read(path)?;
     let parse = || -> Result<Baseline> {
-        let report: Value = serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
         let mut verdicts: HashMap<_, Vec<_>> = HashMap::new();
-        for test in report["tests"].as_array().context("it has no `tests`")? {
-            let (id, verdict) =
-                test["id"].as_str().zip(test["verdict"].as_str()).context("a test has no id or verdict")?;
+        for Test { id, device, verdict } in serde_json::from_str::<Report>(&text)?.tests {
             let verdict = verdict.parse().ok().with_context(|| format!("{verdict:.40?} is no verdict"))?;
-            verdicts.entry(id.to_owned()).or_default().push((test["device"].as_str().map(str::to_owned), verdict));
+            verdicts.entry(id).or_default().push((device, verdict));
         }
         Ok(Baseline(verdicts))
     };

@@ -5,7 +5,6 @@ mod generated;
 mod results;
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -25,9 +24,9 @@ use wirejudge_stress::Background;
 use wirejudge_tester::agent::Method;
 use wirejudge_tester::{Candidate, Examiner, Library, News, Pool, Schedule, Target, is_chosen};
 
-use crate::session::{Interruption, Options, Session};
+use crate::console;
+use crate::session::{Interruption, Options, Session, random_seed, rate};
 use crate::status::Status;
-use crate::{console, contracts};
 use results::Results;
 
 /// Frames a second. One core forwards a few times as many.
@@ -55,7 +54,7 @@ pub struct Arguments {
     lab_tap: Option<String>,
 
     /// Run each test while the device gets this many small frames a second, as in 20k
-    #[arg(long, value_name = "RATE", value_parser = super::stress::rate)]
+    #[arg(long, value_name = "RATE", value_parser = rate)]
     load: Option<u64>,
 
     /// Wire both sides of the lab's router to one port of the tester
@@ -122,8 +121,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         "the local method has both sides in this process, so it takes a --lab of the running kernel"
     );
     let (session, _) = Session::prepare(options, &[], None)?;
-    let sources = contracts::load(&options.rules)?;
-    let seed = options.seed.unwrap_or_else(|| RandomState::new().hash_one(0) % 1_000_000);
+    let sources = session.sources.clone();
+    let seed = options.seed.unwrap_or_else(|| random_seed() % 1_000_000);
     let mut candidates = arguments.candidates(&sources, &session.profile, &session.ports)?;
     let mut unreached = Vec::new();
     for candidate in &mut candidates {
@@ -254,7 +253,7 @@ impl Arguments {
             ("rules", Some(rules.collect::<Vec<_>>().join(", "))),
             ("rules_digest", Some(sources.digest())),
             ("profile", profile.map(|path| path.display().to_string())),
-            ("profile_text", profile.and_then(|path| fs::read_to_string(path).ok())),
+            ("profile_text", profile.filter(|path| path.is_file()).and_then(|path| Profile::FILE.read(path).ok())),
             ("lab", self.lab.map(|role| role.to_string())),
             ("method", Some(self.method.to_string())),
             ("loop_back", self.loop_back.then(|| "true".into())),

@@ -1,11 +1,11 @@
 //! The options of `watch`.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::session::Options;
-use crate::{log, status};
+use crate::{listen, log, status};
 
 #[derive(Clone, clap::Args)]
 #[command(after_help = status::HELP)]
@@ -32,7 +32,7 @@ pub struct Arguments {
     pub duration: Option<Duration>,
 
     /// Where to serve the live view, /metrics, /healthz and /readyz; port 0 takes a free one [default: 127.0.0.1:9464]
-    #[arg(long, value_name = "ADDR:PORT", value_parser = address)]
+    #[arg(long, value_name = "ADDR:PORT", value_parser = listen::address)]
     pub listen: Option<SocketAddr>,
 
     /// Show the live view, which has addresses from the link, to all who can reach --listen and not only to this machine
@@ -53,12 +53,4 @@ pub struct Arguments {
 
     #[command(flatten)]
     pub options: Options,
-}
-
-pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let address = match text.strip_prefix("localhost:") {
-        Some(port) => port.parse().ok().map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port))),
-        None => text.parse().ok(),
-    };
-    address.ok_or("write an IP address and a port: 127.0.0.1:9464 for this machine alone, or [::]:9464 for everyone")
 }

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::env;
 use std::error::Error;
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -13,10 +11,11 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use toml::de::{DeTable, DeValue};
+use wirejudge_model::{Mistake, TextFile};
 
 use super::Arguments;
 
-const SIZE_LIMIT: u64 = 1 << 20;
+const FILE: TextFile = TextFile { name: "config file", mebibytes: 1 };
 
 /// The options of a run, from the command line and the config file together.
 pub struct Config {
@@ -55,11 +54,10 @@ fn command() -> Command {
 
 /// The file as words of a command line, without the options that `given` has.
 fn words_of(path: &Path, given: &ArgMatches) -> Result<Vec<OsString>> {
-    let text = read(path).with_context(|| format!("cannot read the config file {}", path.display()))?;
-    let place = |offset: usize| format!("{}:{}", path.display(), text[..offset].matches('\n').count() + 1);
+    let text = FILE.read(path)?;
     let table = DeTable::parse(&text).map_err(|error| {
-        let place = place(text.floor_char_boundary(error.span().map_or(0, |span| span.start)));
-        anyhow!("{place}: {}; a config file is TOML, with names, paths and times in \"quotes\"", error.message())
+        let message = format!("{}; a config file is TOML, with names, paths and times in \"quotes\"", error.message());
+        Mistake::at(error.span().map_or(0, |span| span.start), message).within(&text, path)
     })?;
     let (command, mut words) = (command(), Vec::new());
     for (key, value) in table.get_ref() {
@@ -71,16 +69,9 @@ fn words_of(path: &Path, given: &ArgMatches) -> Result<Vec<OsString>> {
             }
             anyhow::Ok(())
         };
-        add().with_context(|| place(key.span().start))?;
+        add().map_err(|error| Mistake::at(key.span().start, format!("{error:#}")).within(&text, path))?;
     }
     Ok(words)
-}
-
-fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= SIZE_LIMIT, "it is larger than 1 MiB");
-    String::from_utf8(bytes).ok().context("it is not UTF-8 text; save it as UTF-8")
 }
 
 fn option_named<'a>(command: &'a Command, key: &str) -> Result<&'a Arg> {

@@ -9,8 +9,7 @@ mod service;
 mod ticker;
 mod view;
 
-use std::hash::{BuildHasher, RandomState};
-use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -23,18 +22,16 @@ use wirejudge_monitor::Pace;
 use wirejudge_port::live;
 use wirejudge_report::{Baseline, LiveView, Probe, Server, Serving, live_view};
 
-pub use arguments::{Arguments, address};
+pub use arguments::Arguments;
 
-use crate::session::{Interruption, Session, allow_many_files};
+use crate::session::{Interruption, Session, allow_many_files, random_seed};
 use crate::status::Status;
-use crate::{console, log};
+use crate::{console, listen, log};
 use config::Config;
 use roster::Roster;
 use service::Service;
 use ticker::Ticker;
 use view::View;
-
-const DEFAULT_ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 9464));
 
 pub fn run(given: &Arguments) -> Result<Status> {
     let hangup = Arc::new(AtomicBool::new(false));
@@ -46,7 +43,7 @@ pub fn run(given: &Arguments) -> Result<Status> {
 
     let (session, program) = Session::prepare(options, arguments.config.as_slice(), arguments.record.as_deref())?;
     let baseline = arguments.baseline.as_deref().map(Baseline::load).transpose()?;
-    let server = bind(arguments.listen)?;
+    let server = listen::bind(arguments.listen)?;
     let interruption = Interruption::listen()?;
     allow_many_files();
     let (roster, (sources, description)) = Roster::open(&session, arguments, capture::filter(&program.needed))?;
@@ -54,8 +51,7 @@ pub fn run(given: &Arguments) -> Result<Status> {
     let probe =
         Probe { rules_version: program.version(), started: live::now(), interfaces: roster.len(), ..Probe::default() };
     let workers = if arguments.mirror { sources.len().min(MAX_WORKERS) } else { 1 };
-    // A seed that nobody can guess keeps senders from aiming their packets at one part of a table.
-    let seed = options.seed.unwrap_or_else(|| RandomState::new().hash_one(()));
+    let seed = options.seed.unwrap_or_else(random_seed);
     let monitor = session.monitor(program, workers, seed, Compile::AtStart)?.with_timeline();
 
     let mut outputs = session.outputs(Pace::Live)?;
@@ -84,17 +80,6 @@ pub fn run(given: &Arguments) -> Result<Status> {
     let mut ending = monitor.run_steered(sources, &outputs, steer, should_stop);
     ending.breakdown = ending.breakdown.or(outcome.err().map(|error| format!("{error:#}")));
     session.conclude(&view.summary(), ending, outputs)
-}
-
-/// Whoever did not ask for metrics is not stopped by a second probe that has the port.
-pub fn bind(address: Option<SocketAddr>) -> Result<Option<Server>> {
-    match Server::bind(address.unwrap_or(DEFAULT_ADDRESS)) {
-        Err(error) if address.is_none() => {
-            console::warn(&format!("going on without metrics: {error}"));
-            Ok(None)
-        }
-        bound => Ok(Some(bound?)),
-    }
 }
 
 fn serve(server: Server, view: &Arc<View>, shared: bool, ready: &Arc<AtomicBool>) -> std::io::Result<Serving> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,14 +11,14 @@ use anyhow::{Result, ensure};
 use sd_notify::NotifyState;
 use serde_json::json;
 use wirejudge_engine::Compile;
-use wirejudge_model::Time;
+use wirejudge_model::{Time, lock};
 use wirejudge_monitor::Controls;
 use wirejudge_report::Probe;
 
 use super::config::Config;
 use super::roster::Roster;
 use super::view::View;
-use super::{capture, footer::Footer};
+use super::{Arguments, capture, footer::Footer};
 use crate::session::{Options, Session};
 use crate::{console, log};
 
@@ -93,10 +93,11 @@ impl Service<'_> {
     }
 
     fn reload(&mut self, controls: &mut Controls) -> Result<()> {
+        refuse_pipes(&self.config.arguments)?;
         let config = Config::load()?;
         let Options { profile, subject, keys, rules, only, skip, .. } = config.arguments.options.clone();
         let options = Options { profile, subject, keys, rules, only, skip, ..self.config.arguments.options.clone() };
-        let (session, program) = Session::prepare(&options, &[], None)?;
+        let (session, program) = Session::reload(&options)?;
         ensure!(
             session.profile.groups == self.session.profile.groups,
             "the profile's `groups` change only at a restart"
@@ -129,8 +130,13 @@ impl Service<'_> {
     }
 }
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// A pipe that has been read is empty, which would pass for a profile with nothing in it.
+fn refuse_pipes(Arguments { config, options, .. }: &Arguments) -> Result<()> {
+    for path in config.iter().chain(&options.profile).chain(&options.keys).chain(&options.rules) {
+        let is_pipe = path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+        ensure!(!is_pipe, "{} cannot be read again; start with a regular file in its place", path.display());
+    }
+    Ok(())
 }
 
 /// Does nothing outside systemd. A manager that no longer listens is no reason to stop watching.

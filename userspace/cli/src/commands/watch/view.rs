@@ -2,13 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use wirejudge_model::{Level, Ports, Summary};
+use wirejudge_model::{Level, Ports, Summary, lock};
 use wirejudge_monitor::{Monitor, OutputHealth};
 use wirejudge_port::file::link_type_name;
 use wirejudge_port::live;
 use wirejudge_report::{Baseline, Probe, Run, metrics, probe_metrics};
-
-use super::service::lock;
 
 pub struct View {
     pub monitor: Monitor,

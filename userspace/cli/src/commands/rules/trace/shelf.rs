@@ -1,15 +1,14 @@
 //! Fetches the texts of RFCs and the catalogues.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 use wirejudge_catalogue::{Catalogue, Rfc};
 use wirejudge_contract::Sources;
+use wirejudge_model::TextFile;
 
-const MAX_TEXT_BYTES: u64 = 4 << 20;
+const TEXT: TextFile = TextFile { name: "standard", mebibytes: 4 };
 
 pub fn path(folder: &Path, number: u32) -> PathBuf {
     folder.join(format!("rfc{number}.txt"))
@@ -18,11 +17,7 @@ pub fn path(folder: &Path, number: u32) -> PathBuf {
 pub fn rfc(folder: &Path, number: u32) -> Result<Rfc> {
     let path = path(folder, number);
     let (name, source) = (path.display(), format!("https://www.rfc-editor.org/rfc/rfc{number}.txt"));
-    let mut bytes = Vec::new();
-    File::open(&path)
-        .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| anyhow!("cannot read {name}: {error}; the text is at {source}"))?;
-    ensure!(bytes.len() as u64 <= MAX_TEXT_BYTES, "{name} is larger than 4 MiB; the text is at {source}");
+    let bytes = TEXT.bytes(&path).map_err(|error| anyhow!("{error}; the text is at {source}"))?;
     // Some old RFCs have names in Latin-1.
     let rfc = Rfc::parse(&String::from_utf8_lossy(&bytes));
     ensure!(!rfc.sections.is_empty(), "{name} has no section headings; the plain text is at {source}");
