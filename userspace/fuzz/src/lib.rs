@@ -8,6 +8,7 @@ pub mod contracts;
 pub mod dot;
 pub mod fragments;
 pub mod frames;
+mod library;
 pub mod pict;
 mod project;
 pub mod settings;
