@@ -20,6 +20,7 @@ fn a_contract_past_a_limit_is_refused() -> Result {
         (format!("{RULE} ensure {}", "(".repeat(1 << 20)), "nested more than 48 deep"),
         (format!("{RULE} ensure 1{} == 1", "+1".repeat(1 << 19)), "more than 128 levels"),
         (format!("{}{RULE} ensure f0(p.a) == 1", doubling(40)), "50000 terms"),
+        (format!("const {} = 1", "a".repeat(201)), "at most 200 bytes"),
         (numbered(30_000, "const c# = c@\n"), "200 levels"),
         (doubling(11) + &numbered(20_000, "must r# \"\" on m p ensure f0(p.a) == #\n"), "over 10000000 terms"),
         (format!("{RULE}{} ensure true", "when true ".repeat(33)), "at most 32"),
@@ -43,10 +44,8 @@ fn a_contract_past_a_limit_is_refused() -> Result {
 }
 
 #[test]
-fn mistakes_take_no_longer_for_being_many_or_long() -> Result {
-    let name = "a".repeat(1 << 18);
-    let cases = [numbered(50_000, "const c# = d#\n"), format!("const {name} = 1\nconst c = {name}b")];
-    assert_refused(CHECK, &cases.map(|text| (format!("{HEAD}{text}"), "there is no")))
+fn mistakes_take_no_longer_for_being_many() -> Result {
+    assert_refused(CHECK, &[(HEAD.to_owned() + &numbered(50_000, "const c# = d#\n"), "there is no value")])
 }
 
 #[test]

@@ -40,8 +40,7 @@ impl Diagnostic {
     /// Suggests the candidate that `name` is most likely a slip for, if there is one.
     pub fn suggest<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
         let name = name.to_lowercase();
-        // A distance takes the square of the length to work out.
-        let near = candidates.into_iter().filter(|other| other.len() <= 100 && other.len().abs_diff(name.len()) < 8);
+        let near = candidates.into_iter().filter(|candidate| candidate.len().abs_diff(name.len()) < 8);
         let nearest = near.map(|candidate| (strsim::damerau_levenshtein(&name, candidate), candidate)).min();
         match nearest {
             Some((distance, candidate)) if distance <= name.len().div_ceil(3) => {

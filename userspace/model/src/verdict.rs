@@ -24,6 +24,14 @@ pub struct Requirement {
     pub sentence: String,
 }
 
+impl Requirement {
+    /// As in "RFC 4861 §7.2.4". Empty if it cites nothing.
+    pub fn origin(&self) -> String {
+        let section = (!self.section.is_empty()).then(|| format!("§{}", self.section));
+        self.rfc.map(|rfc| format!("RFC {rfc}")).into_iter().chain(section).collect::<Vec<_>>().join(" ")
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Verdict {

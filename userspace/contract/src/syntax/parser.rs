@@ -6,6 +6,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::source::{Sources, Span};
 
 const MAX_NESTING: u32 = 48;
+const MAX_NAME_BYTES: u32 = 200;
 /// Names within braces are looked up one by one.
 const MAX_ITEMS: usize = 10_000;
 
@@ -84,7 +85,8 @@ impl<'a> Parser<'a> {
         if self.peek(0).kind != Kind::Word {
             return Err(self.unexpected("a name"));
         }
-        Ok(Name { text: self.peek_text(0).to_owned(), span: self.advance().span })
+        let span = self.advance().span;
+        self.name_at(span)
     }
 
     /// Everything up to the next space, as in the id `solicitation.hop-limit` or the section `7.2.4`.
@@ -98,6 +100,13 @@ impl<'a> Parser<'a> {
             && !self.at(",")
         {
             span = span.to(self.advance().span);
+        }
+        self.name_at(span)
+    }
+
+    fn name_at(&self, span: Span) -> Result<Name> {
+        if span.end - span.start > MAX_NAME_BYTES {
+            return Err(Diagnostic::at(span, format!("a name has at most {MAX_NAME_BYTES} bytes")));
         }
         Ok(Name { text: self.sources.text(span).to_owned(), span })
     }

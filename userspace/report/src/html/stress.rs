@@ -8,6 +8,7 @@ use super::plot::{Axis, Line, Plot, percentiles};
 use super::{badge, number, settings, table};
 use crate::quantity;
 use crate::terminal::counted;
+use crate::terminal::stress::size_name;
 
 const TRIALS_SHOWN: usize = 200;
 
@@ -38,10 +39,6 @@ pub fn outline(stress: &Stress) -> String {
         "{} at {sizes}: {pass} measured, {fail} regressed or corrupted, {inconclusive} inconclusive",
         stress.measurement
     )
-}
-
-fn size_name(result: &SizeResult) -> String {
-    if result.imix { "IMIX".to_owned() } else { format!("{} bytes", result.size) }
 }
 
 fn row(result: &SizeResult, unit: Unit) -> Markup {

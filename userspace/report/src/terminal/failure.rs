@@ -27,13 +27,8 @@ pub fn failure(run: &Run, standing: &Standing) -> String {
 
 /// As in "MUST · RFC 4861 §7.2.4".
 pub fn source(requirement: &Requirement) -> String {
-    let level = requirement.level.to_string().to_uppercase();
-    match (requirement.rfc, requirement.section.as_str()) {
-        (None, "") => level,
-        (None, section) => format!("{level} · §{section}"),
-        (Some(rfc), "") => format!("{level} · RFC {rfc}"),
-        (Some(rfc), section) => format!("{level} · RFC {rfc} §{section}"),
-    }
+    let (level, origin) = (requirement.level.to_string().to_uppercase(), requirement.origin());
+    if origin.is_empty() { level } else { format!("{level} · {origin}") }
 }
 
 /// Labels and their text, for an offender and its first finding.

@@ -69,6 +69,10 @@ pub fn trial_line(trial: &Trial) -> String {
     line + if trial.link_down { ", a link went down" } else { "" }
 }
 
+pub fn size_name(result: &SizeResult) -> String {
+    if result.imix { "IMIX".to_owned() } else { format!("{} bytes", result.size) }
+}
+
 pub fn size_result(measurement: Measurement, result: &SizeResult) -> String {
     let (what, unit) = measurement.figure();
     let style = match result.verdict() {
@@ -76,7 +80,7 @@ pub fn size_result(measurement: Measurement, result: &SizeResult) -> String {
         Verdict::Fail => RED,
         Verdict::Inconclusive => YELLOW,
     };
-    let size = if result.imix { "IMIX".to_owned() } else { format!("{} bytes", result.size) };
+    let size = size_name(result);
     let headline = match (result.figure, result.limited_by) {
         (None, _) => "not measured".to_owned(),
         (Some(figure), Limit::Device) => quantity(figure, unit),

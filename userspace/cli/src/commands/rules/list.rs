@@ -16,10 +16,10 @@ pub fn all(provisions: &[Provision], as_json: bool) -> Result<()> {
         return console::print(&format!("{:#}\n", requirements().map(object).collect::<Value>()));
     }
     let id_width = requirements().map(|requirement| requirement.id.len()).max().unwrap_or(0);
-    let origin_width = requirements().map(|requirement| origin(requirement).chars().count()).max().unwrap_or(0);
+    let origin_width = requirements().map(|requirement| requirement.origin().chars().count()).max().unwrap_or(0);
     let row = |requirement: &Requirement| {
         let Requirement { id, level, sentence, .. } = requirement;
-        let row = format!("{id:id_width$}  {level:6}  {:origin_width$}  {sentence}", origin(requirement));
+        let row = format!("{id:id_width$}  {level:6}  {:origin_width$}  {sentence}", requirement.origin());
         escape(&row).into_owned() + "\n"
     };
     console::print(&requirements().map(row).collect::<String>())
@@ -28,15 +28,9 @@ pub fn all(provisions: &[Provision], as_json: bool) -> Result<()> {
 pub fn one(sources: &Sources, Provision { requirement, span, .. }: &Provision) -> Result<()> {
     let Requirement { id, level, role, sentence, .. } = &**requirement;
     let role = role.as_ref().map(|role| format!("for a {role}")).unwrap_or_default();
-    let mut facts = vec![level.to_string().to_uppercase(), origin(requirement), role];
+    let mut facts = vec![level.to_string().to_uppercase(), requirement.origin(), role];
     facts.retain(|fact| !fact.is_empty());
     let place = sources.place(*span);
     let rest = format!("{}\n{}\n\n{}\n{}", facts.join(" · "), escape(sentence), escape(&place), sources.text(*span));
     console::print(&format!("{BOLD}{}{BOLD:#}   {}\n", escape(id), console::escape_lines(&rest)))
-}
-
-/// As in "RFC 4861 §7.2.4".
-pub fn origin(Requirement { rfc, section, .. }: &Requirement) -> String {
-    let section = (!section.is_empty()).then(|| format!("§{section}"));
-    rfc.map(|rfc| format!("RFC {rfc}")).into_iter().chain(section).collect::<Vec<_>>().join(" ")
 }

@@ -9,7 +9,6 @@ use wirejudge_contract::program::Provision;
 use wirejudge_model::{Level, Requirement};
 use wirejudge_report::escape;
 
-use super::list::origin;
 use crate::console;
 
 /// Begins every page, so that one can be told from a file that someone wrote.
@@ -62,7 +61,7 @@ fn index(protocols: &Protocols) -> String {
 fn page(protocol: &str, requirements: &[&Requirement]) -> String {
     let row = |requirement: &&Requirement| {
         let Requirement { id, level, role, sentence, .. } = requirement;
-        let (role, source) = (role.as_deref().unwrap_or("any node"), origin(requirement));
+        let (role, source) = (role.as_deref().unwrap_or("any node"), requirement.origin());
         format!("| `{id}` | {level} | {} | {} | {} |", cell(role), cell(&source), cell(sentence))
     };
     format!(
