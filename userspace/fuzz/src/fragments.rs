@@ -1,6 +1,6 @@
 //! Sequences of fragments and other frames, judged by the built-in contracts. These keep what is known of fragments.
 //!
-//! One worker that interprets and two that run compiled code must agree. The first byte says whether nodes are subjects.
+//! The interpreter and compiled code must agree. The first byte says whether nodes are subjects, and when to compile.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
@@ -18,20 +18,23 @@ subjects = ["::/0", "0.0.0.0/0"]
 policy = { left = ["2001:db8::/64", "192.0.2.0/24"], right = ["2001:db8:1::/64", "198.51.100.0/24"] }
 "#;
 
-static RULEBOOKS: LazyLock<[[Arc<Rulebook>; 2]; 2]> = LazyLock::new(|| ["", STRICT].map(rulebooks));
+static RULEBOOKS: LazyLock<[[Arc<Rulebook>; 3]; 2]> = LazyLock::new(|| ["", STRICT].map(rulebooks));
 
-fn rulebooks(profile: &str) -> [Arc<Rulebook>; 2] {
+fn rulebooks(profile: &str) -> [Arc<Rulebook>; 3] {
     let profile = Profile::parse(profile).unwrap();
     let program = Arc::new(compile(&Sources::built_in(), &profile, &Choice::default()).unwrap());
-    [(1, Compile::Never), (2, Compile::AtStart)].map(|(workers, compile)| {
+    [(1, Compile::Never), (2, Compile::AtStart), (1, Compile::WhenHot)].map(|(workers, compile)| {
         let settings = Settings { workers, compile, keyring: Some(Example::keys()), ..Settings::default() };
         Rulebook::new(program.clone(), profile.clone(), settings).unwrap()
     })
 }
 
 pub fn run(input: &[u8]) {
-    if let Some((strict, events)) = input.split_first() {
-        traffic::assert_same_verdicts(&RULEBOOKS[usize::from(strict & 1)], &traffic::decode(events));
+    if let Some((mode, events)) = input.split_first() {
+        let [reference, at_start, when_hot] = &RULEBOOKS[usize::from(mode & 1)];
+        let (tried, batch) =
+            if mode & 2 == 0 { (at_start, traffic::decode(events)) } else { (when_hot, traffic::heated(events)) };
+        traffic::assert_same_verdicts([reference, tried], &batch);
     }
 }
 
@@ -40,10 +43,11 @@ pub(crate) fn seeds() -> Vec<Vec<u8>> {
     let key = |number, id: &str| (id.to_owned(), if id.contains("fragment") { number } else { 0 });
     let chosen: BTreeMap<_, _> =
         EXAMPLES.iter().enumerate().map(|(number, example)| (key(number, &example.requirement), example)).collect();
-    let seed = |example: &Example| {
+    let seed = |(number, example): (usize, &Example)| {
         let mut last = None;
         let frames = example.frames().map(|(time, frame)| (time.0 - last.replace(time).unwrap_or(time).0, frame));
-        [vec![(!example.profile.subjects.is_empty()).into()], traffic::encode(frames)].concat()
+        [vec![u8::from(!example.profile.subjects.is_empty()) + 2 * u8::from(number % 16 == 1)], traffic::encode(frames)]
+            .concat()
     };
-    chosen.into_values().map(seed).collect()
+    chosen.into_values().enumerate().map(seed).collect()
 }

@@ -54,8 +54,18 @@ pub fn decode(mut input: &[u8]) -> Batch {
     batch
 }
 
-pub fn assert_same_verdicts(rulebooks: &[Arc<Rulebook>; 2], batch: &Batch) {
-    let [reference, other] = rulebooks.each_ref().map(|rulebook| judge_batch(rulebook, batch.clone()));
+/// The same, but the first event comes often enough for a lane to be laid. The others take the code where it has not been.
+pub fn heated(input: &[u8]) -> Batch {
+    let mut batch = decode(input);
+    if let Some(&first) = batch.records.first() {
+        let earlier = |times: u64| Time(first.time.0.saturating_sub(times * 30_000_000));
+        batch.records.splice(..0, (1..900).rev().map(|times| Record { time: earlier(times), ..first }));
+    }
+    batch
+}
+
+pub fn assert_same_verdicts(rulebooks: [&Arc<Rulebook>; 2], batch: &Batch) {
+    let [reference, other] = rulebooks.map(|rulebook| judge_batch(rulebook, batch.clone()));
     for (reference, other) in reference.requirements.iter().zip(&other.requirements) {
         assert_eq!(outcome(reference), outcome(other), "{}", reference.requirement.id);
     }

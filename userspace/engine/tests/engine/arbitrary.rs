@@ -56,11 +56,9 @@ impl Writer<'_> {
         let below = depth.saturating_sub(1);
         match self.roll(if depth == 0 { 3 } else { 10 }) {
             0 => self.pick(&["0", "1", "3", "64", "255", "(-7)", "0x7fff_ffff_ffff_ffff"]),
-            1 if self.loops > 0 => format!(
-                "i{}.{}",
-                self.roll(self.loops),
-                self.pick(&["type", "length", "position", "pair.value"])
-            ),
+            1 if self.loops > 0 => {
+                format!("i{}.{}", self.roll(self.loops), self.pick(&["type", "length", "position", "pair.value"]))
+            }
             1 | 2 => self.pick(&[
                 "@.a",
                 "@.b",
