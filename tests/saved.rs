@@ -79,7 +79,7 @@ fn other_letter_case_is_understood_or_named() -> Result {
     for (text, arguments, understood, named) in [
         (PROFILE, &*profile, &["db8::a"][..], &["waiver", "requirement", "knock.version"][..]),
         (KEYS, &keys, &["abc", "aes-cbc", "none", "0a0b0c", "\"0x"], &["spi"]),
-        (CONTRACT, contract, &["must", "ensure", "within", "1s", "per pair", "when", "and ", "u16"], &["k.token"]),
+        (CONTRACT, contract, &["must", "ensure", "within", "1s", "per pair", "when", "and "], &["k.token", "u16"]),
         (CONFIG, "watch --config", &["should"], &["fail-on"]),
         (PICT, "gen cover", &["[Family]", "\"v6\""], &[]),
         (DOT, "gen fsm", &["digraph"], &["label"]),
