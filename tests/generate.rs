@@ -73,3 +73,31 @@ fn names_stay_text_in_a_terminal() -> Result {
     assert_eq!(folder.run("gen cover odd.txt")?.exits(0).stdout, "A\tB\n\\u{1b}[2J\tx\\ty\n");
     Ok(())
 }
+
+#[test]
+fn a_machine_of_the_contracts_is_tested_where_it_is_deterministic() -> Result {
+    let folder = Folder::new()?;
+    folder.write("knock.contract", include_str!("support/knock.contract"))?;
+    folder.write("door.contract", include_str!("support/door.contract"))?;
+    let lock = "door.lock --rules knock.contract --rules door.contract";
+    for method in ["t", "d", "w", "wp", "uio"] {
+        let suite = folder.run(&format!("gen fsm {lock} --method {method} --coverage"))?;
+        assert!(suite.exits(0).stderr.starts_with("covered 4 of 4 states, 20 of 20 transitions"));
+    }
+    assert!(folder.run(&format!("gen reach {lock} --depth 1"))?.exits(3).stdout.ends_with("not reached\tajar\n"));
+    folder.run("gen fsm nd.neighbour_cache")?.refuses(&["nondeterministic", "stale, delay", "--drive-hidden"]);
+    assert!(folder.run("gen fsm nd.neighbour_cache --drive-hidden")?.exits(0).stdout.contains("\tbecome delay\t"));
+    folder.run("gen reach nd.cache")?.refuses(&["nd.cache: No such file", "nd.neighbour_cache, tcp.connection"]);
+    Ok(())
+}
+
+#[test]
+fn a_walk_tries_every_input_and_tells_a_coarse_abstraction() -> Result {
+    let folder = Folder::new()?;
+    folder.write("door.dot", DOOR)?;
+    folder.write("found.dot", folder.run("gen walk door.dot --draw")?.exits(0).stdout)?;
+    assert!(folder.run("gen fsm found.dot --coverage")?.exits(0).stderr.contains("2 of 2 states, 4 of 4 transitions"));
+    assert!(folder.run("gen walk door.dot --alike shut,open --times 5")?.exits(1).stderr.contains("too coarse"));
+    folder.run("gen walk door.dot --alike shut,ajar")?.refuses(&["no state `ajar`"]);
+    Ok(())
+}

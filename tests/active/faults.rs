@@ -8,7 +8,7 @@ use super::{folder, test, text};
 use crate::support::Result;
 
 /// The tests mostly wait.
-const AT_ONCE: usize = 4;
+const AT_ONCE: usize = 6;
 
 fn assert_caught(fault: &Value) -> Result {
     let [name, lab, command, id, requirement] =

@@ -7,6 +7,7 @@ mod lab;
 mod methods;
 mod results;
 mod stacks;
+mod walks;
 
 use serde_json::Value;
 

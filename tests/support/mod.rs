@@ -200,3 +200,9 @@ pub fn eventually(what: &str, mut done: impl FnMut() -> Result<bool>) -> Result 
     }
     Ok(())
 }
+
+/// The block of code in a page of the manual that has this phrase.
+pub fn block_with<'a>(page: &'a str, phrase: &str) -> &'a str {
+    let block = page.split("\n```").skip(1).step_by(2).find(|block| block.contains(phrase));
+    block.and_then(|block| block.split_once('\n')).expect("the page has such a block").1
+}

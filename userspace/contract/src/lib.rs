@@ -18,6 +18,7 @@ mod lint;
 mod logic;
 mod lower;
 mod machine;
+mod mealy;
 pub mod mutate;
 mod place;
 pub mod program;

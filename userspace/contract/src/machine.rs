@@ -15,6 +15,7 @@ pub struct Machine {
 #[derive(Clone, Debug)]
 pub struct MachineEvent {
     pub name: String,
+    pub is_output: bool,
     /// For each state, where the event leads; zero where it cannot happen.
     pub next: Vec<u64>,
     /// The states that merely ignore it, so that their timers run on.

@@ -1,5 +1,6 @@
 //! The scenario language, on a stage where time is only a number and the device answers each echo request.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::net::IpAddr;
 use std::time::Duration;
@@ -237,6 +238,41 @@ fn mistakes_show_in_the_rehearsal_even_in_a_branch_that_is_not_taken() {
     }
     let endless = file("body { again }") + " atom again { again }";
     assert!(load(&endless).err().unwrap().contains("without end"));
+}
+
+#[test]
+fn a_walk_tries_each_value_of_a_stimulus_in_each_state_where_it_is_enabled() {
+    let walk = "preamble { let n = 0 } walk {
+        state n = n
+        stimulus add for step in 1..2 when n + step <= 2 { ask(10 * n + step), n = n + step }
+        reset { n = 0 }
+    }";
+    for seed in 0..10 {
+        let (toy, halts) = perform(&file(walk), seed);
+        let asked: BTreeSet<_> = requests(&toy).into_iter().map(|(number, _)| number).collect();
+        assert_eq!((asked, halts), ([1, 2, 11].into(), vec![]));
+    }
+    let (_, halts) = perform(&file(&walk.replace("reset { n = 0 }", "")), 1);
+    assert!(halts[0].1.contains("Trouble(\"the walk found no way back, and has not tried `add(step: "), "{halts:?}");
+}
+
+#[test]
+fn mistakes_in_a_walk_show_in_the_rehearsal() {
+    for (clauses, message) in [
+        ("stimulus s {}", "has no `state`"),
+        ("state a = 1", "has no `stimulus`"),
+        ("state a = 1 stimulus s {} stimulus s {}", "has this already"),
+        ("state a = now stimulus s {}", "a time would make a new state"),
+        ("state a = last_request[sender].id stimulus s {}", "`about ping`"),
+        ("state a = stations[alice] stimulus s {}", "found an entry of"),
+        ("state a = 1 stimulus s when 1 {}", "expected a condition"),
+        ("state a = 1 stimulus s when false { sned ping }", "did you mean `send`?"),
+        ("state a = 1 stimulus s {} times 0", "from 1 to 1,000"),
+        ("state a = 1 stimulus s { await echo_reply r ensure now + r.id * 1s > now }", "the state and a packet"),
+    ] {
+        let error = load(&file(&format!("walk {{ {clauses} }}"))).err().unwrap_or_default();
+        assert!(error.contains(message) && error.contains("mine.scenario:5"), "{clauses}: {error}");
+    }
 }
 
 #[test]

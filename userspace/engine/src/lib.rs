@@ -24,6 +24,7 @@ mod halves;
 mod health;
 mod hearing;
 mod index;
+mod inquiry;
 mod keys;
 mod ledger;
 mod matching;

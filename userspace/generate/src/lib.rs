@@ -1,4 +1,4 @@
-//! Test generation: covering arrays, and test sequences from state machines.
+//! Test generation: covering arrays, test sequences from state machines, and the walker.
 //!
 //! There is no I/O and no clock here. Searches are bounded by the work they do, so a result depends on the input and
 //! the seed alone.
@@ -7,6 +7,7 @@ pub mod cover;
 pub mod data;
 mod error;
 pub mod fsm;
+pub mod walk;
 
 pub use error::{Error, Result};
 

@@ -74,7 +74,10 @@ pub struct TestResult {
     pub findings: Vec<Finding>,
     /// All that happened, unless it passed.
     pub sequence: Vec<Happening>,
+    pub walk: Option<Walk>,
     pub capture: Option<PathBuf>,
+    /// Where the drawing of its walk is kept.
+    pub drawing: Option<PathBuf>,
     /// What the lab's command printed.
     pub log: Option<PathBuf>,
     /// The command that runs it again.
@@ -87,6 +90,16 @@ pub struct TestResult {
 }
 
 impl TestResult {
+    /// Whether its story is worth telling.
+    pub fn is_surprise(&self) -> bool {
+        match self.verdict {
+            TestVerdict::Skipped => false,
+            TestVerdict::Pass => self.walk.as_ref().is_some_and(|walk| walk.too_coarse.is_some()),
+            TestVerdict::Inconclusive => true,
+            TestVerdict::Fail => self.expected.is_none(),
+        }
+    }
+
     pub fn fails_run(&self, fail_on: Level) -> bool {
         self.verdict == TestVerdict::Fail && self.expected.is_none() && self.level.is_none_or(|level| level <= fail_on)
     }
@@ -109,6 +122,35 @@ pub struct Unreached {
     pub reason: String,
 }
 
+/// The automaton that a walk has found.
+#[derive(Clone, Debug, Default)]
+pub struct Walk {
+    /// It began in the first.
+    pub states: Vec<String>,
+    pub transitions: Vec<Passage>,
+    pub steps: usize,
+    /// How many stimuli its states are still owed.
+    pub untried: usize,
+    /// The move in which it was broken off.
+    pub stopped_in: Option<String>,
+    /// What shows its abstraction to be too coarse.
+    pub too_coarse: Option<String>,
+    /// The other stimuli that had several outcomes in one state.
+    pub choices: Vec<String>,
+    /// In DOT.
+    pub drawing: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Passage {
+    pub from: usize,
+    pub stimulus: String,
+    /// The messages that it awaited.
+    pub output: String,
+    pub to: usize,
+    pub taken: u32,
+}
+
 /// One line of a message sequence.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Happening {
@@ -127,7 +169,7 @@ pub enum Actor {
     Device,
     Agent,
     Equipment,
-    /// A phase of the test begins.
+    /// A phase of the test, or a move of its walk, begins.
     Scenario,
 }
 

@@ -1,6 +1,6 @@
 //! The coordinated and the local method: the agent makes each call when the scenario comes to it.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashSet, VecDeque};
 use std::sync::mpsc::TryRecvError;
 
 use wirejudge_model::Time;
@@ -15,12 +15,12 @@ pub struct Coordination {
     remote: Remote,
     /// The calls that have no result yet: each one's request, and when it was ordered.
     pending: VecDeque<(usize, Time)>,
-    pub answers: HashMap<usize, Result<String, String>>,
+    pub answered: HashSet<usize>,
 }
 
 impl Coordination {
     pub fn new(remote: Remote) -> Self {
-        Self { remote, pending: VecDeque::new(), answers: HashMap::new() }
+        Self { remote, pending: VecDeque::new(), answered: HashSet::new() }
     }
 
     pub fn call(&mut self, request: usize, call: SocketEvent) {
@@ -38,18 +38,13 @@ impl Coordination {
         let mut events = Vec::new();
         loop {
             match self.remote.words.try_recv() {
+                Ok(Word::Report(report, _)) if let Some(why) = report.obstacle() => return Err(why),
                 Ok(Word::Report(Report::Event(event), time)) if event.action == Action::Delivery => {
                     events.push((time, event));
                 }
                 Ok(Word::Report(Report::Event(event), _)) if let Some((request, time)) = self.pending.pop_front() => {
-                    // With no socket there is nothing to test.
-                    let failure = event.error.as_ref().filter(|_| event.action == Action::Open);
-                    let failure = failure.map(|error| format!("the agent cannot open a socket: {error:.200}"));
-                    self.answers.insert(request, failure.map_or(Ok(String::new()), Err));
+                    self.answered.insert(request);
                     events.push((time, event));
-                }
-                Ok(Word::Report(Report::Refused { reason }, _)) => {
-                    return Err(format!("the agent refused a call: {reason:.200}"));
                 }
                 Ok(_) => {}
                 Err(TryRecvError::Disconnected) => return Err("the agent has ended".into()),

@@ -9,8 +9,9 @@ use wirejudge_port::live;
 
 use crate::Arrival;
 use crate::agent::{Action, Order, Remote, Report, SocketEvent, Word};
-use crate::neighbours::Responder;
-use crate::trial::{Disturbance, Trial};
+use crate::players::Players;
+use crate::transcript::Disturbance;
+use crate::trial::Trial;
 
 /// The time between two steps. It orders them as long as the two sides agree on the time to within half of it.
 const SLOT: Duration = Duration::from_millis(300);
@@ -28,14 +29,14 @@ enum Step {
 pub struct Timetable {
     now: Duration,
     reaction_time: Duration,
-    responders: [Responder; 2],
+    players: Players,
     steps: Vec<(Duration, Step)>,
     calls: Vec<SocketEvent>,
 }
 
 impl Timetable {
-    pub fn new(responders: [Responder; 2], reaction_time: Duration) -> Self {
-        Self { now: SLOT, reaction_time, responders, steps: Vec::new(), calls: Vec::new() }
+    pub fn new(players: Players, reaction_time: Duration) -> Self {
+        Self { now: SLOT, reaction_time, players, steps: Vec::new(), calls: Vec::new() }
     }
 
     /// Hands the agent its part, plays the tester's, and merges the logs.
@@ -84,9 +85,7 @@ fn collect(remote: &Remote) -> Result<(Time, Vec<SocketEvent>), Disturbance> {
     for word in std::iter::from_fn(|| remote.words.recv_timeout(PATIENCE).ok()).take(200_000) {
         match word {
             Word::Report(Report::Running {}, time) => started = time,
-            Word::Report(Report::Event(SocketEvent { action: Action::Open, error: Some(error), .. }), _) => {
-                return Err(Disturbance::Spoiling(format!("the agent cannot open a socket: {error:.200}")));
-            }
+            Word::Report(report, _) if let Some(why) = report.obstacle() => return Err(Disturbance::Spoiling(why)),
             Word::Report(Report::Event(event), _) => log.push(event),
             Word::Report(Report::Done {}, _) => return Ok((started, log)),
             _ => {}
@@ -143,7 +142,7 @@ impl Stage for Timetable {
     }
 
     fn play(&mut self, side: usize, address: IpAddr, mac: Mac, router: bool) {
-        self.responders[side].play(address, crate::neighbours::Neighbour { mac, router });
+        self.players.play(side, address, mac, router);
         self.steps.push((self.now, Step::Play(side, address, mac, router)));
     }
 
@@ -152,7 +151,7 @@ impl Stage for Timetable {
     }
 
     fn mac_of(&self, side: usize, address: IpAddr) -> Option<Mac> {
-        self.responders[side].neighbour(address).map(|neighbour| neighbour.mac)
+        self.players.mac_of(side, address)
     }
 
     fn request(&mut self, request: Request) -> Result<usize, String> {

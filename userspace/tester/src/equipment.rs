@@ -32,8 +32,8 @@ impl Pool {
         self.able(device, kind, operation).next().is_some()
     }
 
-    /// Returns the instance's name and what its command printed. An instance that is not ready is out of the pool.
-    pub fn carry_out(&self, device: &Device, instruction: &Instruction) -> Result<(&str, String)> {
+    /// Returns what its command printed. An instance that is not ready is out of the pool.
+    pub fn carry_out(&self, device: &Device, instruction: &Instruction) -> Result<String> {
         let Instruction { kind, operation, arguments } = instruction;
         let mut candidates: Vec<usize> = self.able(device, kind, operation).collect();
         while !candidates.is_empty() {
@@ -44,7 +44,7 @@ impl Pool {
             lock(&self.busy).remove(&taken);
             self.freed.notify_all();
             match output {
-                Some(output) => return Ok((&instance.name, output.with_context(|| format!("on {}", instance.name))?)),
+                Some(output) => return output.with_context(|| format!("on {}", instance.name)),
                 None => candidates.retain(|&candidate| candidate != taken),
             }
         }

@@ -1,25 +1,24 @@
-//! Runs one test on one device, and keeps what a failure needs.
+//! Runs one test on one device.
 
-use std::fs::{self, File};
-use std::io::BufWriter;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use wirejudge_contract::scenario::{Scenario, Stage};
 use wirejudge_model::campaign::{TestResult, TestVerdict};
-use wirejudge_model::{Batch, Event, Level, Port, Ports, Record, Summary};
-use wirejudge_port::file::Writer;
+use wirejudge_model::{Level, Ports, Summary};
 
 use crate::agent::{Method, Remote};
 use crate::candidate::Candidate;
 use crate::equipment::Pool;
-use crate::judge::{self, Judge, Library};
+use crate::judge::Judge;
+use crate::library::Library;
 use crate::stand::{Stand, Target};
-use crate::trial::{Disturbance, Terms, Transcript, Trial};
-use crate::{Wiring, guard, verdict};
+use crate::transcript::{Disturbance, Terms};
+use crate::trial::Trial;
+use crate::{Wiring, guard, story, verdict};
 
 /// How often a test is tried while the tester loses frames or the processor.
 const ATTEMPTS: u32 = 3;
@@ -141,7 +140,7 @@ impl Examiner<'_> {
             (performance, trial.transcript)
         });
         if let Err(shortfall) = wiring.finish_load() {
-            transcript.disturbance.get_or_insert(Disturbance::Passing(shortfall.to_string()));
+            transcript.disturb(Disturbance::Passing(shortfall.to_string()));
         }
         let (crash, log) = (stand.health().err().map(|crash| crash.to_string()), stand.log());
         stand.take_down(wiring);
@@ -149,41 +148,16 @@ impl Examiner<'_> {
         let summary = transcript.judge.finish();
         verdict::decide(result, &terms, &performance, &transcript, &summary, crash);
         if result.verdict != TestVerdict::Pass {
-            result.sequence = verdict::sequence(&transcript, &mut candidate.suite.describer(), &terms);
+            result.sequence = story::sequence(&transcript, &result.findings, &mut candidate.suite.describer(), &terms);
         }
         examination.summary = transcript.disturbance.is_none().then_some(summary);
         examination.disturbance.clone_from(&transcript.disturbance);
-        let is_surprise = result.verdict != TestVerdict::Pass && result.expected.is_none();
-        if (is_surprise || self.captures.is_some())
+        result.walk = performance.walk;
+        if (result.is_surprise() || self.captures.is_some())
             && let Err(error) = self.keep(result, &transcript, &log, candidate.ports[0], seed)
         {
             result.reason = Some(format!("{} ({error:#})", result.reason.as_deref().unwrap_or("passed")));
         }
-        Ok(())
-    }
-
-    fn keep(&self, result: &mut TestResult, transcript: &Transcript, log: &str, port: Port, seed: u64) -> Result<()> {
-        let make = || tempfile::Builder::new().prefix("wirejudge-test-").tempdir().ok().map(tempfile::TempDir::keep);
-        let folder = self.captures.as_ref().or_else(|| self.temporary.get_or_init(make).as_ref());
-        let name = format!("{}.{}.{seed}", result.device, result.id).replace('/', "_");
-        let stem = folder.context("cannot make a folder for the capture")?.join(name);
-        let (capture, log_file) = (stem.with_added_extension("pcapng"), stem.with_added_extension("log"));
-
-        let (judge, mut batch) = (&transcript.judge, Batch::default());
-        judge::fill(&mut batch, &judge.record, judge.watermark);
-        // With these, deadlines pass in a replay as they did in the test.
-        let tick = |time| Record { time, port, event: Event::Tick };
-        let start = judge.record.first().map_or(transcript.start, |first| first.record.time.min(transcript.start));
-        batch.records.insert(0, tick(start));
-        batch.records.push(tick(judge.watermark));
-        let write = || {
-            let mut writer = Writer::new(BufWriter::new(File::create(&capture)?), self.ports.clone())?;
-            writer.write_batch(&batch)?;
-            writer.finish()?.into_inner()?;
-            if log.is_empty() { Ok(()) } else { fs::write(&log_file, log) }
-        };
-        write().with_context(|| format!("cannot write {}", capture.display()))?;
-        (result.capture, result.log) = (Some(capture), (!log.is_empty()).then_some(log_file));
         Ok(())
     }
 }

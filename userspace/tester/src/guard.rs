@@ -79,8 +79,7 @@ pub fn listen(device: &Device, wiring: &mut Wiring) -> Result<()> {
 pub fn refuse_stranger(device: &Device, arrival: &Arrival) -> Result<()> {
     let Some(packet) = neighbours::outermost(&arrival.data).filter(|_| arrival.is_incoming()) else { return Ok(()) };
     let (port, mac) = (&device.ports[arrival.side()], Mac(packet.src_mac));
-    let ip = std::net::Ipv6Addr::from_bits(u128::from(packet.src[0]) << 64 | u128::from(packet.src[1]));
-    let node = Node { ip: (packet.ip_version != 0).then(|| ip.to_canonical()), mac: Some(mac) };
+    let node = Node { ip: (packet.ip_version != 0).then(|| wirejudge_contract::address(packet.src)), mac: Some(mac) };
     ensure!(
         device.ports.iter().any(|own| own.mac == mac) || port.bystanders.contains(node),
         "{node} is on the link of {}, and the profile does not name it; the tester would disrupt it. \

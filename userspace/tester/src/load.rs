@@ -1,11 +1,12 @@
 //! Background load on a device's links. Scenarios and contracts see nothing of it but its effect on the device.
 
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use wirejudge_contract::address;
 use wirejudge_model::lock;
 use wirejudge_port::live::{LiveError, Transmitter};
 use wirejudge_stress::{Background, Offered};
@@ -43,10 +44,7 @@ impl Load {
 
     /// Whether a frame is from or to one of the load's nodes.
     pub fn owns(&self, arrival: &Arrival) -> bool {
-        let is_own = |[high, low]: [u64; 2]| {
-            let address = Ipv6Addr::from_bits(u128::from(high) << 64 | u128::from(low));
-            self.background.nodes.iter().any(|&(own, _)| own == address)
-        };
+        let is_own = |words| self.background.nodes.iter().any(|&(own, _)| address(words) == own);
         outermost(&arrival.data).is_some_and(|packet| is_own(packet.src) || is_own(packet.dst))
     }
 

@@ -1,27 +1,21 @@
 //! Runs the tests of all devices: many labs at once, and on each real device one test after another.
 
-use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
-use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use wirejudge_contract::scenario::{Instruction, Scenario};
-use wirejudge_model::campaign::TestVerdict;
+use wirejudge_contract::scenario::Scenario;
 
-use crate::Wiring;
 use crate::agent::Remote;
 use crate::candidate::Candidate;
-use crate::examiner::{BOOT_TIME, Examination, Examiner};
+use crate::examiner::{Examination, Examiner};
 use crate::guard::{self, Reservation};
-use crate::stand::{DEVICE, RESET, Target};
-use crate::trial::Disturbance;
+use crate::stand::Target;
 
-/// What brings a dead device back, in the order that it is tried.
-const REMEDIES: [(&str, &str); 2] = [(DEVICE, RESET), ("power", "cycle")];
 /// Ahead of other work, so that a busy machine delays few tests.
 const NICENESS: i32 = -10;
+const SLOW: &str = "slow";
 
 pub struct Schedule {
     /// How many labs run at once.
@@ -44,7 +38,13 @@ type Job<'a> = ((usize, usize, u64), &'a Scenario);
 
 impl Schedule {
     fn jobs_of<'a>(&self, number: usize, candidate: &'a Candidate) -> impl Iterator<Item = Job<'a>> {
-        let scenarios = || candidate.scenarios.iter().enumerate();
+        // Labs run at once, so the long waits overlap with all else if they begin first.
+        let is_in_lab = matches!(candidate.target, Target::Lab(..));
+        let scenarios = move || {
+            let mut scenarios: Vec<_> = candidate.scenarios.iter().enumerate().collect();
+            scenarios.sort_by_key(|(_, scenario)| is_in_lab && !scenario.tags.iter().any(|tag| tag == SLOW));
+            scenarios.into_iter()
+        };
         self.seeds
             .iter()
             .flat_map(move |&seed| scenarios().map(move |(index, scenario)| ((number, index, seed), scenario)))
@@ -115,43 +115,5 @@ impl Examiner<'_> {
             };
             tell(News::Ended(key, examination.into()));
         }
-    }
-
-    /// A real device is reset after each test if it can be, and must then answer.
-    fn examine_real(&self, candidate: &Candidate, scenario: &Scenario, seed: u64) -> (Examination, Option<News>) {
-        let mut examination = self.examine(candidate, scenario, seed);
-        let name = &candidate.device().name;
-        if let Some(Disturbance::Final(why)) = examination.disturbance.clone() {
-            return (examination, Some(News::Stopped(why)));
-        }
-        let answers = self.revive(candidate, REMEDIES[0]).unwrap_or_else(|| self.answers(candidate, guard::PATIENCE));
-        if answers || (self.should_stop)() {
-            return (examination, None);
-        }
-        let death = format!("{name} stopped answering in or after {}", scenario.id);
-        // What a dead device left undone is no verdict on any requirement.
-        examination.summary = None;
-        examination.result.findings.clear();
-        (examination.result.verdict, examination.result.reason) = (TestVerdict::Inconclusive, Some(death.clone()));
-        let remedy = REMEDIES.into_iter().rev().find(|&remedy| self.revive(candidate, remedy) == Some(true));
-        let news = match remedy {
-            Some((kind, operation)) => News::Problem(format!("{death}; `{kind}.{operation}` brought it back")),
-            None => News::Stopped(format!("{death}, and no equipment brought it back")),
-        };
-        (examination, Some(news))
-    }
-
-    /// Whether the device answers after an operation. `None` if no equipment has that.
-    fn revive(&self, candidate: &Candidate, (kind, operation): (&str, &str)) -> Option<bool> {
-        let instruction = Instruction { kind: kind.into(), operation: operation.into(), arguments: BTreeMap::new() };
-        let device = candidate.device();
-        let revive = || self.pool.carry_out(device, &instruction).is_ok() && self.answers(candidate, BOOT_TIME);
-        self.pool.offers(device, kind, operation).then(revive)
-    }
-
-    fn answers(&self, candidate: &Candidate, patience: Duration) -> bool {
-        let Ok(mut wiring) = Wiring::open(candidate.device()) else { return false };
-        let mut seconds = (0..patience.as_secs()).take_while(|_| !(self.should_stop)());
-        seconds.any(|_| guard::check_wiring(candidate.device(), &mut wiring, Duration::from_secs(1)).is_ok())
     }
 }

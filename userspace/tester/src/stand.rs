@@ -83,12 +83,10 @@ impl<'a> Stand<'a> {
         drop(wiring);
     }
 
-    /// Returns who carried it out, and what that printed.
-    pub fn carry_out(&self, instruction: &Instruction) -> Result<(&str, String)> {
+    /// Returns what its command printed.
+    pub fn carry_out(&self, instruction: &Instruction) -> Result<String> {
         match self.lab.as_ref().filter(|_| instruction.kind == DEVICE) {
-            Some(InLab { lab, .. }) if instruction.operation == RESET => {
-                lock(lab).reset().map(|()| ("the lab", String::new()))
-            }
+            Some(InLab { lab, .. }) if instruction.operation == RESET => lock(lab).reset().map(|()| String::new()),
             Some(InLab { node, pool, .. }) => node.enter(|| pool.carry_out(self.device, instruction)),
             None => self.pool.carry_out(self.device, instruction),
         }

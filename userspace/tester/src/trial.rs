@@ -4,18 +4,21 @@ use std::net::IpAddr;
 use std::thread::{Scope, ScopedJoinHandle};
 use std::time::Duration;
 
-use wirejudge_contract::scenario::{Extra, Heard, Instruction, Patience, Performance, Phase, Request, Scenario, Stage};
+use wirejudge_contract::Program;
+use wirejudge_contract::ir::Routine;
+use wirejudge_contract::scenario::{Heard, Instruction, Patience, Performance, Phase, Request, Stage};
 use wirejudge_engine::Outstanding;
-use wirejudge_model::campaign::{Actor, Happening};
-use wirejudge_model::{Event, Finding, Frame, FrameFlags, GapCause, Level, Mac, Port, Record, Summary, Time};
+use wirejudge_model::campaign::Actor;
+use wirejudge_model::{Event, Frame, FrameFlags, GapCause, Mac, Record, Time};
 use wirejudge_port::live;
 
 use crate::agent::{Remote, SocketEvent};
 use crate::coordination::Coordination;
 use crate::distribution::Timetable;
 use crate::judge::Judge;
-use crate::neighbours::{Neighbour, Responder};
+use crate::players::Players;
 use crate::stand::Stand;
+use crate::transcript::{Disturbance, Terms, Transcript};
 use crate::{Arrival, Wiring, guard};
 
 const TICK: Duration = Duration::from_millis(15);
@@ -25,67 +28,12 @@ const STARVED: Duration = Duration::from_millis(150);
 const SLOW_SEND: Duration = Duration::from_millis(50);
 const MOST_EVENTS: usize = 100_000;
 
-/// What a trial is given.
-#[derive(Clone, Copy)]
-pub struct Terms<'a> {
-    pub scenario: &'a Scenario,
-    /// For each of the device's ports, the one that reports name.
-    pub ports: &'a [Port],
-    pub fail_on: Level,
-    /// Whether a node that the profile does not name ends the test.
-    pub wary: bool,
-    pub should_stop: &'a (dyn Fn() -> bool + Sync),
-}
-
-impl Terms<'_> {
-    pub fn is_purpose(&self, requirement: &str) -> bool {
-        self.scenario.purposes.iter().any(|purpose| purpose.requirement.id == requirement)
-    }
-
-    /// Whether a failure fails the test.
-    pub fn counts(&self, failure: &Finding) -> bool {
-        let requirement = &failure.requirement;
-        self.is_purpose(&requirement.id) || requirement.level <= self.fail_on && failure.waiver.is_none()
-    }
-}
-
-/// What kept the tester from doing its part.
-#[derive(Clone, Debug)]
-pub enum Disturbance {
-    /// Another try may go better.
-    Passing(String),
-    /// This test cannot be judged.
-    Spoiling(String),
-    /// Nothing more may be sent.
-    Final(String),
-}
-
-impl Disturbance {
-    pub fn cause(&self) -> &str {
-        let (Self::Passing(cause) | Self::Spoiling(cause) | Self::Final(cause)) = self;
-        cause
-    }
-}
-
-/// What a trial leaves behind.
-pub struct Transcript {
-    pub start: Time,
-    pub judge: Judge,
-    /// The counts when the body began, if it did.
-    pub before_body: Option<Summary>,
-    /// How many of the failures came before the body.
-    pub early_failures: usize,
-    pub disturbance: Option<Disturbance>,
-    /// What happened besides frames.
-    pub notes: Vec<Happening>,
-}
-
 pub struct Trial<'scope, 'env> {
     terms: Terms<'env>,
     stand: &'env Stand<'env>,
     wiring: &'scope mut Wiring,
     threads: &'scope Scope<'scope, 'env>,
-    responders: [Responder; 2],
+    players: Players,
     heard: Vec<Heard>,
     requests: Vec<Option<ScopedJoinHandle<'scope, Result<String, String>>>>,
     last_awake: Duration,
@@ -103,42 +51,11 @@ impl<'scope, 'env> Trial<'scope, 'env> {
         judge: Judge,
         threads: &'scope Scope<'scope, 'env>,
     ) -> Self {
-        let mut responders = [(); 2].map(|()| Responder::default());
-        for (port, responder) in stand.device.ports.iter().zip(&mut responders) {
-            for address in port.addresses() {
-                responder.play(guard::surveyor(port, address), Neighbour { mac: guard::SURVEYOR, router: false });
-            }
-        }
-        for extra in Extra::all(stand.device) {
-            for address in extra.addresses() {
-                responders[extra.side].play(address, Neighbour { mac: extra.mac, router: extra.router });
-            }
-        }
         // What came before the test may answer what the contracts never saw.
         wiring.discard();
-        let transcript = Transcript {
-            start: live::now(),
-            judge,
-            before_body: None,
-            early_failures: 0,
-            disturbance: None,
-            notes: Vec::new(),
-        };
-        let (heard, requests) = (Vec::new(), Vec::new());
-        let (last_awake, coordination, deferred) = Default::default();
-        Self {
-            terms,
-            stand,
-            wiring,
-            threads,
-            responders,
-            heard,
-            requests,
-            last_awake,
-            coordination,
-            deferred,
-            transcript,
-        }
+        let (players, transcript) = (Players::around(stand.device), Transcript::new(live::now(), judge));
+        let (heard, requests, last_awake, coordination, deferred) = Default::default();
+        Self { terms, stand, wiring, threads, players, heard, requests, last_awake, coordination, deferred, transcript }
     }
 
     pub fn coordinate_with(&mut self, agent: Remote) {
@@ -147,11 +64,11 @@ impl<'scope, 'env> Trial<'scope, 'env> {
 
     /// Has `perform` write a timetable, and follows that together with the agent.
     pub fn distribute(&mut self, agent: &Remote, perform: impl FnOnce(&mut dyn Stage) -> Performance) -> Performance {
-        let mut timetable = Timetable::new(self.responders.clone(), self.terms.scenario.reaction_time);
+        let mut timetable = Timetable::new(self.players.clone(), self.terms.scenario.reaction_time);
         let performance = perform(&mut timetable);
         self.deferred = true;
         if let Err(disturbance) = timetable.follow(self, agent) {
-            self.disturb(disturbance);
+            self.transcript.disturb(disturbance);
             self.transcript.judge.advance(live::now());
         }
         performance
@@ -168,38 +85,18 @@ impl<'scope, 'env> Trial<'scope, 'env> {
         }
         for (time, phase) in phases {
             self.transcript.judge.advance(time);
-            self.enter(phase, self.since_start(time));
+            self.transcript.enter(phase, self.transcript.since_start(time));
         }
         // What came after the last look at the links is not known.
         self.transcript.judge.advance(Time(self.transcript.start.0 + self.last_awake.as_nanos() as u64));
     }
 
-    fn enter(&mut self, phase: Phase, time: Duration) {
-        if phase == Phase::Body {
-            self.transcript.before_body = Some(self.transcript.judge.summary());
-        }
-        if phase == Phase::Body || self.transcript.before_body.is_none() {
-            self.transcript.early_failures = self.transcript.judge.failures.len();
-        }
-        self.transcript.notes.push(Happening { time, actor: Actor::Scenario, frame: None, text: phase.to_string() });
-    }
-
     fn take_event(&mut self, time: Time, event: &SocketEvent) {
         let port = &self.stand.device.ports[0];
         let data = event.to_frame(port.ipv6.map_or(port.link_local, |net| net.addr()), self.heard.len() as u32);
-        self.heard.push(Heard { time: self.since_start(time), side: 0, frame: data.as_slice().into() });
+        self.heard.push(Heard { time: self.transcript.since_start(time), side: 0, frame: data.as_slice().into() });
         let record = Record { time, port: self.terms.ports[0], event: Event::Frame(Frame::ethernet(data.len())) };
         self.transcript.judge.submit(Arrival { record, data });
-    }
-
-    fn since_start(&self, time: Time) -> Duration {
-        Duration::from_nanos(time.0.saturating_sub(self.transcript.start.0))
-    }
-
-    fn disturb(&mut self, disturbance: Disturbance) {
-        if !matches!(self.transcript.disturbance, Some(Disturbance::Final(_))) {
-            self.transcript.disturbance = Some(disturbance);
-        }
     }
 
     fn take_in(&mut self, mut arrival: Arrival) {
@@ -211,20 +108,20 @@ impl<'scope, 'env> Trial<'scope, 'env> {
         if let Err(stranger) = guard::refuse_stranger(self.stand.device, &arrival)
             && self.terms.wary
         {
-            self.disturb(Disturbance::Final(stranger.to_string()));
+            self.transcript.disturb(Disturbance::Final(stranger.to_string()));
         }
         match &mut arrival.record.event {
             Event::Gap(gap) if gap.cause != GapCause::LinkDown => {
-                self.disturb(Disturbance::Passing("the tester lost frames".into()));
+                self.transcript.disturb(Disturbance::Passing("the tester lost frames".into()));
             }
             // Equipment may take the link down, and the contracts know what that hides.
             Event::Gap(_) if !self.transcript.notes.iter().any(|note| note.actor == Actor::Equipment) => {
-                self.disturb(Disturbance::Passing("the link went down".into()));
+                self.transcript.disturb(Disturbance::Passing("the link went down".into()));
             }
             Event::Frame(frame) if !frame.flags.outgoing => {
-                let time = self.since_start(arrival.record.time);
+                let time = self.transcript.since_start(arrival.record.time);
                 self.heard.push(Heard { time, side, frame: arrival.data.as_slice().into() });
-                if let Some(answer) = self.responders[side].answer(&arrival.data) {
+                if let Some(answer) = self.players.answer(side, &arrival.data) {
                     // The link may be going down, and then the device asks again.
                     let _ = self.send(side, answer);
                 }
@@ -238,23 +135,15 @@ impl<'scope, 'env> Trial<'scope, 'env> {
     fn instruct(&mut self, instruction: Instruction) -> ScopedJoinHandle<'scope, Result<String, String>> {
         let arguments: Vec<_> = instruction.arguments.iter().map(|(name, value)| format!("{name}: {value}")).collect();
         let name = format!("{}.{}({})", instruction.kind, instruction.operation, arguments.join(", "));
-        self.transcript.notes.push(Happening {
-            time: self.now(),
-            actor: Actor::Equipment,
-            frame: None,
-            text: name.clone(),
-        });
+        self.transcript.note(self.now(), Actor::Equipment, name.clone());
         let stand = self.stand;
-        self.threads.spawn(move || match stand.carry_out(&instruction) {
-            Ok((_, output)) => Ok(output),
-            Err(error) => Err(format!("`{name}`: {error:#}")),
-        })
+        self.threads.spawn(move || stand.carry_out(&instruction).map_err(|error| format!("`{name}`: {error:#}")))
     }
 }
 
 impl Stage for Trial<'_, '_> {
     fn now(&self) -> Duration {
-        self.since_start(live::now())
+        self.transcript.since_start(live::now())
     }
 
     fn pass_time(&mut self, until: Duration) {
@@ -263,7 +152,8 @@ impl Stage for Trial<'_, '_> {
         let now = self.now();
         let late = now.saturating_sub(std::mem::replace(&mut self.last_awake, now) + patience);
         if late > STARVED {
-            self.disturb(Disturbance::Passing(format!("the tester got no processor for {} ms", late.as_millis())));
+            self.transcript
+                .disturb(Disturbance::Passing(format!("the tester got no processor for {} ms", late.as_millis())));
         }
         for arrival in arrivals {
             self.take_in(arrival);
@@ -272,7 +162,7 @@ impl Stage for Trial<'_, '_> {
             Ok(events) => events.iter().for_each(|(time, event)| self.take_event(*time, event)),
             Err(why) => {
                 self.coordination = None;
-                self.disturb(Disturbance::Spoiling(why));
+                self.transcript.disturb(Disturbance::Spoiling(why));
             }
         }
         if !self.deferred {
@@ -281,12 +171,13 @@ impl Stage for Trial<'_, '_> {
                 .advance(self.coordination.as_ref().map_or(Time::END, Coordination::hold).min(watermark));
         }
         if self.heard.len() > MOST_EVENTS {
-            self.disturb(Disturbance::Spoiling("the link carried more than 100,000 frames in one test".into()));
+            self.transcript
+                .disturb(Disturbance::Spoiling("the link carried more than 100,000 frames in one test".into()));
         }
     }
 
     fn begin(&mut self, phase: Phase) {
-        self.enter(phase, self.now());
+        self.transcript.enter(phase, self.now());
     }
 
     fn send(&mut self, side: usize, data: Vec<u8>) -> Result<(), String> {
@@ -300,8 +191,8 @@ impl Stage for Trial<'_, '_> {
                 data.len()
             ));
         }
-        if self.now().saturating_sub(self.since_start(time)) > SLOW_SEND {
-            self.disturb(Disturbance::Passing("the tester lost the processor while it was sending".into()));
+        if self.now().saturating_sub(self.transcript.since_start(time)) > SLOW_SEND {
+            self.transcript.disturb(Disturbance::Passing("the tester lost the processor while it was sending".into()));
         }
         let frame = Frame { flags: FrameFlags { outgoing: true, coalesced: false }, ..Frame::ethernet(data.len()) };
         let record = Record { time, port: self.terms.ports[side], event: Event::Frame(frame) };
@@ -317,11 +208,11 @@ impl Stage for Trial<'_, '_> {
         let is_awaited = |open: Outstanding| {
             let deadline = if self.terms.is_purpose(&open.requirement.id) { deadlines.0 } else { deadlines.1 };
             (prohibitions || !open.prohibits)
-                && (opened.0..=opened.1).contains(&self.since_start(open.opened))
-                && self.since_start(open.due) <= deadline
+                && (opened.0..=opened.1).contains(&self.transcript.since_start(open.opened))
+                && self.transcript.since_start(open.due) <= deadline
         };
         let judge = &self.transcript.judge;
-        self.since_start(judge.watermark) >= time && !judge.engine.outstanding().any(is_awaited)
+        self.transcript.since_start(judge.watermark) >= time && !judge.engine.outstanding().any(is_awaited)
     }
 
     fn has_failed(&self) -> bool {
@@ -336,16 +227,24 @@ impl Stage for Trial<'_, '_> {
         }
     }
 
+    fn inquire(&mut self, side: usize, frame: &[u8], lower: &dyn Fn(&Program) -> Routine) -> Vec<u64> {
+        self.transcript.judge.engine.inquire(self.terms.ports[side], frame, lower)
+    }
+
+    fn note(&mut self, text: String) {
+        self.transcript.note(self.now(), Actor::Scenario, text);
+    }
+
     fn play(&mut self, side: usize, address: IpAddr, mac: Mac, router: bool) {
-        self.responders[side].play(address, Neighbour { mac, router });
+        self.players.play(side, address, mac, router);
     }
 
     fn mute(&mut self, side: usize, address: IpAddr) {
-        self.responders[side].mute(address);
+        self.players.mute(side, address);
     }
 
     fn mac_of(&self, side: usize, address: IpAddr) -> Option<Mac> {
-        self.responders[side].neighbour(address).map(|neighbour| neighbour.mac)
+        self.players.mac_of(side, address)
     }
 
     fn request(&mut self, request: Request) -> Result<usize, String> {
@@ -363,10 +262,8 @@ impl Stage for Trial<'_, '_> {
 
     fn answer(&mut self, request: usize) -> Option<Result<String, String>> {
         if self.requests[request].is_none() {
-            return self
-                .coordination
-                .as_mut()
-                .map_or(Some(Err("the agent has ended".into())), |agent| agent.answers.remove(&request));
+            let Some(agent) = &self.coordination else { return Some(Err("the agent has ended".into())) };
+            return agent.answered.contains(&request).then(|| Ok(String::new()));
         }
         let work = self.requests[request].take_if(|work| work.is_finished())?;
         Some(work.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)))

@@ -1,17 +1,10 @@
 //! From what happened in a test to its verdict.
 
-use std::net::Ipv6Addr;
-use std::time::Duration;
+use wirejudge_contract::scenario::{Halt, Performance, Phase, Purpose};
+use wirejudge_model::campaign::{TestResult, TestVerdict};
+use wirejudge_model::{Finding, Level, Summary};
 
-use wirejudge_contract::scenario::{Describer, Halt, Performance, Phase, Purpose};
-use wirejudge_model::campaign::{Actor, Happening, TestResult, TestVerdict};
-use wirejudge_model::{Event, Finding, Level, Summary};
-
-use crate::agent::SocketEvent;
-use crate::neighbours::outermost;
-use crate::trial::{Terms, Transcript};
-
-const MOST_HAPPENINGS: usize = 1000;
+use crate::transcript::{Terms, Transcript};
 
 /// Sets the verdict, with its reason and its findings. `crash` is how the lab's command ended, if it did so badly.
 pub fn decide(
@@ -96,38 +89,4 @@ fn unreached(purpose: &Purpose, transcript: &Transcript, summary: &Summary) -> O
         Some((reason, _)) => format!("its purpose {purpose} was not decided: {}", reason.explanation()),
         None => format!("its purpose {purpose} was not reached"),
     })
-}
-
-/// The frames and notes of a test, in their order.
-pub fn sequence(transcript: &Transcript, describer: &mut Describer, terms: &Terms) -> Vec<Happening> {
-    let frames = transcript.judge.record.iter().filter(|event| matches!(event.record.event, Event::Frame(_)));
-    let mut happenings = transcript.notes.clone();
-    for (number, event) in (1..).zip(frames).take(MOST_HAPPENINGS) {
-        let packet = outermost(&event.data).unwrap_or_default();
-        let address =
-            |[high, low]: [u64; 2]| Ipv6Addr::from_bits(u128::from(high) << 64 | u128::from(low)).to_canonical();
-        let call = SocketEvent::from_frame(&event.data).and_then(|call| serde_json::to_string(&call).ok());
-        let mut text =
-            call.map_or_else(|| describer.describe(&event.data.as_slice().into()), |line| format!("{line:.200}"));
-        if packet.ip_version != 0 {
-            text = format!("{} > {}  {text}", address(packet.src), address(packet.dst));
-        }
-        if event.record.port != terms.ports[0] {
-            text += " (right)";
-        }
-        let actor = match (packet.src_mac, event.is_incoming()) {
-            (0, _) => Actor::Agent,
-            (_, true) => Actor::Device,
-            (_, false) => Actor::Tester,
-        };
-        let time = Duration::from_nanos(event.record.time.0.saturating_sub(transcript.start.0));
-        happenings.push(Happening { time, actor, frame: Some(number), text });
-    }
-    happenings.sort_by_key(|happening| happening.time);
-    // A phase in which nothing happened is not worth a line.
-    let is_phase = |index: usize| happenings.get(index).is_none_or(|happening| happening.actor == Actor::Scenario);
-    (0..happenings.len())
-        .filter(|&index| !is_phase(index) || !is_phase(index + 1))
-        .map(|index| happenings[index].clone())
-        .collect()
 }

@@ -136,8 +136,12 @@ impl<'a> Checker<'a> {
     }
 
     fn event(env: &Env<'a>, span: Span) -> Result<Id> {
-        env.event
-            .ok_or_else(|| Diagnostic::at(span, "state and the time can only be read in requirements and handlers"))
+        env.event.ok_or_else(|| {
+            Diagnostic::at(
+                span,
+                "state and the time can only be read in requirements, handlers and the conditions of a test",
+            )
+        })
     }
 
     /// A message and those around it, the nearest first.

@@ -106,6 +106,27 @@ impl<'a> Checker<'a> {
         Ok(self.observed(id, &frames, condition.span)?.is_some_and(|[truth, ..]| truth != 0))
     }
 
+    /// An expression that only an engine can evaluate, as it reads the state or the time. `None` for any other.
+    pub fn inquiry(&mut self, scope: ScopeId, expr: &Expr, ty: Option<Type>) -> Result<Option<Id>> {
+        let View { mut env, frames } = self.view(scope, expr.span)?;
+        let event = self.variable(&mut env, Type::Message(FRAME), expr.span)?;
+        env.event = Some(event);
+        let id = self.expression(&env, expr)?;
+        if self.hir[id].free & self.hir[event].free == 0 {
+            return Ok(None);
+        } else if !frames.is_empty() {
+            let error = Diagnostic::at(expr.span, "this needs the state and a packet at once");
+            return Err(error.help("take the packet's value in a `let` first"));
+        }
+        match (ty, self.hir[id].ty) {
+            (Some(ty), _) => self.coerce(id, ty, expr.span).map(Some),
+            (None, Type::States(_)) => Ok(Some(id)),
+            (None, Type::Time) => Err(Diagnostic::at(expr.span, "a time would make a new state of every step")
+                .help("compare it with `now`, or ask whether it is `known`")),
+            (None, _) => self.plain(&env, expr).map(Some),
+        }
+    }
+
     pub fn is_message(&mut self, frame: &Arc<[u8]>, message: MessageId) -> bool {
         let whole = self.hir.node(Op::Var(0), Type::Message(FRAME), &[]);
         let related = self.related(whole, message);

@@ -152,11 +152,12 @@ impl<'a> Checker<'a> {
                 }
                 Cause::Input(name) | Cause::Output(name) => {
                     let index = machine.events.iter().position(|event| event.name == name.text).unwrap_or_else(|| {
-                        let ignored = if matches!(transition.cause, Cause::Input(_)) { all } else { 0 };
+                        let is_output = matches!(transition.cause, Cause::Output(_));
                         machine.events.push(MachineEvent {
                             name: name.text.clone(),
                             next: vec![0; ast.states.len()],
-                            ignored,
+                            is_output,
+                            ignored: if is_output { 0 } else { all },
                         });
                         machine.events.len() - 1
                     });

@@ -3,6 +3,7 @@
 mod collection;
 mod dispatch;
 mod expression;
+mod inquiry;
 mod lookout;
 mod message;
 mod obligation;
@@ -23,6 +24,7 @@ use crate::hir::{Hir, Id, LEVELS, Op, Type, Words};
 use crate::ir::{Block, Builder, Operand, Routine, Stmt};
 use crate::program::{Call, Program, Tallied, slot};
 use crate::selection::Selection;
+pub use inquiry::inquiry;
 pub use observe::{Gauge, observe};
 pub use operator::MAPPED;
 pub use plan::{Plan, lower};

@@ -6,6 +6,7 @@
 pub(crate) mod cast;
 mod describe;
 mod instruction;
+mod model;
 mod packets;
 mod perform;
 mod rehearsal;
@@ -13,6 +14,7 @@ mod stage;
 mod step;
 mod suite;
 mod variables;
+mod walk;
 
 pub use cast::Extra;
 pub use describe::Describer;

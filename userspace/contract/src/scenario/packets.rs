@@ -49,7 +49,7 @@ impl<'a> Performer<'_, 'a> {
     }
 
     /// Unless the packet says otherwise, it goes from its sender's MAC address to the device's.
-    fn frame(&self, scope: ScopeId, packet: &'a Expr, side: Option<usize>) -> Outcome<(usize, Vec<u8>)> {
+    pub fn frame(&self, scope: ScopeId, packet: &'a Expr, side: Option<usize>) -> Outcome<(usize, Vec<u8>)> {
         let (mut frame, [gives_destination, gives_source]) = build_frame(&mut self.checker(), scope, packet)?;
         let (device, source) = (&self.suite.device, source_of(&frame));
         let side = self.side(side, source);
@@ -113,6 +113,7 @@ impl<'a> Performer<'_, 'a> {
             Some((index, heard)) => {
                 strand.taken.push(index);
                 self.arrival.set(heard.time);
+                self.awaited.borrow_mut().push(&lookout.pattern.message.text);
                 Ok(())
             }
             None if self.rehearsing => Ok(()),

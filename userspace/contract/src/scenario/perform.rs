@@ -6,7 +6,10 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use super::{Patience, Phase, Stage, Suite};
+use wirejudge_generate::walk::Walker;
+use wirejudge_model::campaign::Walk;
+
+use super::{Patience, Phase, Stage, Suite, walk};
 use crate::check::{Checker, ScopeId, Symbol};
 use crate::diagnostic::Diagnostic;
 use crate::hir::{Op, Type};
@@ -42,6 +45,7 @@ pub(super) type Outcome<T = ()> = Result<T, Halt>;
 pub struct Performance {
     /// The phases that ended early. After a preamble that did, the body is left out.
     pub halts: Vec<(Phase, Halt)>,
+    pub walk: Option<Walk>,
 }
 
 /// One sequence of steps.
@@ -57,6 +61,8 @@ pub(super) struct Strand {
 
 pub(super) struct Performer<'p, 'a> {
     pub suite: &'p Suite,
+    pub file: usize,
+    pub test: &'a Test,
     checker: RefCell<&'p mut Checker<'a>>,
     stage: RefCell<&'p mut dyn Stage>,
     pub rehearsing: bool,
@@ -64,6 +70,10 @@ pub(super) struct Performer<'p, 'a> {
     pub random: RefCell<fastrand::Rng>,
     /// When the last awaited packet came.
     pub arrival: Cell<Duration>,
+    /// The messages that were awaited since a walk last looked.
+    pub awaited: RefCell<Vec<&'a str>>,
+    /// It is kept here so that what it has found outlives a walk that is broken off.
+    pub walker: RefCell<Option<Walker>>,
     phase: Cell<Phase>,
     phase_ends: Cell<Duration>,
     wake_at: Cell<Duration>,
@@ -80,12 +90,16 @@ pub(super) fn test<'a>(
 ) -> Performance {
     let performer = Performer {
         suite,
+        file,
+        test,
         rehearsing: checker.scopes.rehearsing,
         reaction_time: reaction_time(checker, file, test),
         checker: checker.into(),
         stage: RefCell::new(stage),
         random: fastrand::Rng::with_seed(seed).into(),
         arrival: Cell::default(),
+        awaited: RefCell::default(),
+        walker: RefCell::default(),
         phase: Phase::Preamble.into(),
         phase_ends: Cell::default(),
         wake_at: Cell::default(),
@@ -96,7 +110,7 @@ pub(super) fn test<'a>(
         [(Phase::Preamble, &test.preamble), (Phase::Body, &test.body), (Phase::Postamble, &test.postamble)]
     {
         if phase != Phase::Body || halts.is_empty() {
-            let outcome = performer.drive(performer.phase(&mut strand, test, phase, steps));
+            let outcome = performer.drive(performer.phase(&mut strand, phase, steps));
             halts.extend(outcome.err().map(|halt| (phase, halt)));
         }
         // Later phases may use what this one would have named.
@@ -111,7 +125,7 @@ pub(super) fn test<'a>(
             *halt = Halt::Trouble(format!("{}: `{}`: {message}", checker.sources.place(*span), quote(&checker, *span)));
         }
     }
-    Performance { halts }
+    Performance { halts, walk: performer.walker.take().as_ref().map(walk::account) }
 }
 
 pub(super) fn reaction_time(checker: &mut Checker<'_>, file: usize, test: &Test) -> Duration {
@@ -187,12 +201,23 @@ impl<'p, 'a> Performer<'p, 'a> {
         }
     }
 
-    async fn phase(&self, strand: &mut Strand, test: &'a Test, phase: Phase, steps: &'a [Step]) -> Outcome {
-        let limit = test.within.as_ref().map_or(Ok(USUAL_LIMIT), |limit| self.duration(strand.scope, limit))?;
+    pub fn phase_limit(&self) -> Outcome<Duration> {
+        self.test.within.as_ref().map_or(Ok(USUAL_LIMIT), |limit| self.duration(self.file, limit))
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.phase_ends.get().saturating_sub(self.now())
+    }
+
+    async fn phase(&self, strand: &mut Strand, phase: Phase, steps: &'a [Step]) -> Outcome {
+        let limit = self.phase_limit()?;
         self.phase.set(phase);
         self.phase_ends.set(self.now() + limit);
         self.stage().begin(phase);
-        self.limited(test.id.span, limit, self.steps(strand, steps)).await?;
+        match self.test.walk.as_ref().filter(|_| phase == Phase::Body) {
+            Some(walk) => self.walk(strand, walk).await?,
+            None => self.limited(self.test.id.span, limit, self.steps(strand, steps)).await?,
+        }
         if phase == Phase::Body {
             self.settle().await;
         }

@@ -7,6 +7,9 @@ use std::time::Duration;
 
 use wirejudge_model::Mac;
 
+use crate::Program;
+use crate::ir::Routine;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Phase {
@@ -77,6 +80,15 @@ pub trait Stage {
 
     /// The scenario looks for a packet, on one side or on either.
     fn look_out(&mut self, _side: Option<usize>) {}
+
+    /// Has the engine run a routine on its state, as for this frame, and gives the slots of the arguments. With no
+    /// engine there are none.
+    fn inquire(&mut self, _side: usize, _frame: &[u8], _lower: &dyn Fn(&Program) -> Routine) -> Vec<u64> {
+        Vec::new()
+    }
+
+    /// Adds a line to the test's story.
+    fn note(&mut self, _text: String) {}
 
     /// Answers address resolution for a node.
     fn play(&mut self, side: usize, address: IpAddr, mac: Mac, router: bool);

@@ -17,7 +17,7 @@ const MOST_CALLS: u32 = 32;
 
 impl<'a> Performer<'_, 'a> {
     /// Steps whose names end with them.
-    async fn block(&self, strand: &mut Strand, inner: ScopeId, steps: &'a [Step]) -> Outcome {
+    pub async fn block(&self, strand: &mut Strand, inner: ScopeId, steps: &'a [Step]) -> Outcome {
         let outer = std::mem::replace(&mut strand.scope, inner);
         let outcome = self.steps(strand, steps).await;
         strand.scope = outer;
@@ -32,7 +32,7 @@ impl<'a> Performer<'_, 'a> {
             Action::Never(lookout) => self.rule_out_packet(strand, lookout, span).await?,
             Action::Wait(time) => self.sleep(self.duration(scope, time)?).await,
             Action::Settle => self.settle().await,
-            Action::Ensure(condition) => self.ensure(scope, condition)?,
+            Action::Ensure(condition) => self.ensure(scope, condition).await?,
             Action::Let(name, source) => {
                 let binding = self.source(strand, source).await?;
                 strand.scope = self.checker().bind(scope, name, binding);
@@ -50,7 +50,7 @@ impl<'a> Performer<'_, 'a> {
             }
             Action::Parallel(branches) => self.parallel(strand, branches).await?,
             Action::If(condition, then, otherwise) => {
-                let holds = self.checker().holds(scope, condition)?;
+                let holds = self.holds(scope, condition).await?;
                 // A host must not be held to need what only a router's branch uses.
                 let is_role = matches!(&*condition.kind, ExprKind::Name(name) if name.text == "bob_is_router");
                 let both = self.rehearsing && !is_role;
@@ -78,7 +78,7 @@ impl<'a> Performer<'_, 'a> {
     async fn repeat(&self, strand: &mut Strand, condition: &Expr, steps: &'a [Step]) -> Outcome {
         loop {
             self.set_clocks();
-            let holds = self.checker().holds(strand.scope, condition)?;
+            let holds = self.holds(strand.scope, condition).await?;
             if holds || self.rehearsing {
                 self.block(strand, strand.scope, steps).await?;
             }
@@ -126,7 +126,9 @@ impl<'a> Performer<'_, 'a> {
             let binding = self.written(outer, argument)?;
             inner = self.checker().bind(inner, parameter, binding);
         }
-        atom.when.as_ref().map_or(Ok(()), |condition| self.ensure(inner, condition))?;
+        if let Some(condition) = &atom.when {
+            self.ensure(inner, condition).await?;
+        }
         let limit = atom.within.as_ref().map_or(Ok(LONGEST), |limit| self.duration(inner, limit))?;
         (strand.scope, strand.calls) = (inner, calls + 1);
         let outcome = self.limited(name.span, limit, self.steps(strand, &atom.body)).await;
@@ -137,8 +139,8 @@ impl<'a> Performer<'_, 'a> {
         })
     }
 
-    fn ensure(&self, scope: ScopeId, condition: &Expr) -> Outcome {
-        if self.checker().holds(scope, condition)? || self.rehearsing {
+    async fn ensure(&self, scope: ScopeId, condition: &Expr) -> Outcome {
+        if self.holds(scope, condition).await? || self.rehearsing {
             return Ok(());
         }
         let seen = match &*condition.kind {

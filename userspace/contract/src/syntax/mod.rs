@@ -9,6 +9,7 @@ mod rule;
 mod scenario;
 pub mod script;
 mod token;
+mod walk;
 
 use crate::diagnostic::Result;
 use crate::source::{Sources, Span};

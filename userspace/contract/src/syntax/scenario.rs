@@ -6,7 +6,10 @@ use super::script::{Action, Atom, Instruction, Lookout, Review, Source, Step, Te
 use super::token::Kind;
 use crate::diagnostic::{Diagnostic, Result};
 
-const HEADINGS: &str = "`for`, `when`, `tags`, `purpose`, `level`, `subject`, `given`, `within`, `preamble` or `body`";
+const HEADINGS: &str =
+    "`for`, `when`, `tags`, `purpose`, `level`, `subject`, `given`, `within`, `about`, `preamble`, `body` or `walk`";
+/// The purpose of a test whose steps say all that it expects.
+const OWN_STEPS: &str = "steps";
 pub const STEPS: [&str; 18] = [
     "send", "inject", "await", "never", "wait", "settle", "ensure", "let", "do", "call", "play", "mute", "limit",
     "parallel", "if", "try", "while", "for",
@@ -16,9 +19,9 @@ impl Parser<'_> {
     pub fn test(&mut self) -> Result<Test> {
         let id = self.label("the test's id")?;
         let sentence = self.sentence("what the test shows")?;
-        let (mut role, mut within, mut level) = (None, None, None);
+        let (mut role, mut within, mut level, mut about) = (None, None, None, None);
         let (mut tags, mut when, mut purposes, mut subjects, mut given) = Default::default();
-        while !self.at("preamble") && !self.at("body") {
+        while !["preamble", "body", "walk"].iter().any(|phase| self.at(phase)) {
             if self.eat("for") {
                 role = Some(self.peek_text(0).parse().map_err(|_| self.unexpected("`host` or `router`"))?);
                 self.advance();
@@ -37,6 +40,8 @@ impl Parser<'_> {
                 Vec::extend(&mut given, self.separated(|parser| Ok((parser.name()?, parser.value()?)))?);
             } else if self.eat("within") {
                 within = Some(self.expression()?);
+            } else if self.eat("about") {
+                about = Some(self.postfixed()?);
             } else {
                 return Err(self.unexpected(HEADINGS));
             }
@@ -45,11 +50,28 @@ impl Parser<'_> {
             return Err(Diagnostic::at(id.span, "this test has no purpose")
                 .help("name the requirements that it must reach, as in `purpose icmpv6.echo.answered`"));
         }
+        purposes.retain(|(requirement, case): &(Name, Option<Name>)| requirement.text != OWN_STEPS || case.is_some());
         let preamble = self.after("preamble", Self::steps)?.unwrap_or_default();
-        self.expect("body")?;
-        let body = self.steps()?;
+        let walk = self.after("walk", Self::walk)?;
+        let body = if walk.is_some() { Vec::new() } else { self.expect("body").and_then(|()| self.steps())? };
         let postamble = self.after("postamble", Self::steps)?.unwrap_or_default();
-        Ok(Test { id, sentence, role, tags, when, purposes, level, subjects, given, within, preamble, body, postamble })
+        Ok(Test {
+            id,
+            sentence,
+            role,
+            tags,
+            when,
+            purposes,
+            level,
+            subjects,
+            given,
+            within,
+            about,
+            preamble,
+            walk,
+            body,
+            postamble,
+        })
     }
 
     fn purpose(&mut self) -> Result<(Name, Option<Name>)> {

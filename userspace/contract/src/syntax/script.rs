@@ -18,9 +18,33 @@ pub struct Test {
     pub subjects: Vec<Expr>,
     pub given: Vec<(Name, Expr)>,
     pub within: Option<Expr>,
+    /// The packet whose link, pair and flow are meant where a condition reads the state.
+    pub about: Option<Expr>,
     pub preamble: Vec<Step>,
+    /// It takes the place of the body.
+    pub walk: Option<Walk>,
     pub body: Vec<Step>,
     pub postamble: Vec<Step>,
+}
+
+#[derive(Debug, Default)]
+pub struct Walk {
+    /// The parts of the abstract state.
+    pub state: Vec<(Name, Expr)>,
+    pub stimuli: Vec<Stimulus>,
+    /// What follows each stimulus.
+    pub then: Vec<Step>,
+    pub reset: Option<Vec<Step>>,
+    pub times: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Stimulus {
+    pub name: Name,
+    /// Each a variable, and its range or list.
+    pub iterators: Vec<(Name, Expr)>,
+    pub when: Option<Expr>,
+    pub steps: Vec<Step>,
 }
 
 /// A condition on what a device claims.

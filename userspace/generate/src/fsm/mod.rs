@@ -14,6 +14,7 @@
 mod coverage;
 mod dot;
 mod reach;
+mod script;
 mod separation;
 mod suite;
 mod table;
@@ -22,6 +23,7 @@ mod unique;
 
 pub use coverage::{Coverage, Share};
 pub use reach::{Exploration, Reach};
+pub use script::{Exchange, Script};
 pub use suite::{Method, Options, Suite};
 
 /// By its position in [`Machine::states`].

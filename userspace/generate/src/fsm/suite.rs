@@ -14,7 +14,7 @@ use crate::{Error, Result};
 const MAX_LENGTH: usize = 50_000_000;
 const MAX_EXTRA_STATES: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Method {
     /// The shortest tour of all transitions.

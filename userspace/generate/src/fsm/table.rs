@@ -1,5 +1,7 @@
 //! The reachable part of a deterministic machine, indexed for the methods.
 
+use std::collections::VecDeque;
+
 use itertools::Itertools;
 
 use super::{Exploration, Input, Machine, State, Transition, Word};
@@ -110,12 +112,29 @@ impl<'a> Table<'a> {
     /// A shortest word from the start to each state. Every prefix of one is itself among them.
     pub fn preambles(&self) -> Vec<Word> {
         let mut words = vec![Word::new(); self.steps.len()];
-        let mut queue = std::collections::VecDeque::from([self.start]);
+        let mut queue = VecDeque::from([self.start]);
         while let Some(state) = queue.pop_front() {
             for (input, to) in self.exits(state) {
                 if to != self.start && words[to].is_empty() {
                     words[to] = [&words[state][..], &[input]].concat();
                     queue.push_back(to);
+                }
+            }
+        }
+        words
+    }
+
+    /// A shortest word from each state to the start, where there is one.
+    pub fn postambles(&self) -> Vec<Option<Word>> {
+        let entries = self.states().flat_map(|from| self.exits(from).map(move |(input, to)| (to, (from, input))));
+        let entries = entries.into_group_map();
+        let mut words = vec![None; self.steps.len()];
+        words[self.start] = Some(Word::new());
+        let mut queue = VecDeque::from([(self.start, Word::new())]);
+        while let Some((state, rest)) = queue.pop_front() {
+            for &(from, input) in entries.get(&state).into_iter().flatten() {
+                if words[from].is_none() {
+                    queue.push_back((from, words[from].insert([&[input], &rest[..]].concat()).clone()));
                 }
             }
         }

@@ -137,3 +137,37 @@ fn coverage_counts_pairs_within_a_sequence() {
     let coverage = machine("a b x/0, a a y/0, b a x/1, b c y/1").coverage(&[vec![0, 0, 1], vec![0]]).unwrap();
     assert_eq!(coverage.to_string(), "2 of 3 states, 3 of 4 transitions and 2 of 6 transition pairs");
 }
+
+#[test]
+fn scripts_check_each_step_of_a_suite_in_one_body_and_lead_home() {
+    let mut rng = Rng::with_seed(7);
+    for round in 0..200 {
+        let (device, machine) = random(2 + round % 5, false, &mut rng);
+        let sequences = machine.suite([Method::T, Method::Wp][round % 2], Options::default()).unwrap().sequences;
+        let follow = |state: usize, input: u16| {
+            device[state][machine.inputs[usize::from(input)].parse::<usize>().unwrap()].unwrap()
+        };
+        let mut checked = HashSet::from([Vec::new()]);
+        for script in machine.scripts(&sequences).unwrap() {
+            let (mut state, mut word) = (0, Vec::new());
+            for &(input, output) in script.preamble.iter().chain(&script.body) {
+                word.push(input);
+                assert_eq!(checked.insert(word.clone()), word.len() > script.preamble.len());
+                assert_eq!(follow(state, input).0.to_string(), machine.outputs[output]);
+                state = follow(state, input).1;
+            }
+            let way_home = |length| {
+                let words = std::iter::repeat_n(0..2, length).multi_cartesian_product();
+                words.into_iter().find(|word| word.iter().fold(state, |state, &input| follow(state, input).1) == 0)
+            };
+            assert_eq!(
+                script.postamble.as_ref().map(Vec::len),
+                (0..device.len()).find_map(way_home).map(|way| way.len())
+            );
+            assert!(
+                script.postamble.is_none_or(|way| way.iter().fold(state, |state, &input| follow(state, input).1) == 0)
+            );
+        }
+        assert!(sequences.iter().all(|sequence| checked.contains(sequence)));
+    }
+}

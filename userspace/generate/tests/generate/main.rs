@@ -7,3 +7,4 @@ mod learned;
 mod machines;
 mod mutants;
 mod pict;
+mod walks;

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use wirejudge_model::campaign::{Actor, Campaign, Change, Happening, TestResult, TestVerdict};
+use wirejudge_model::campaign::{Actor, Campaign, Change, Happening, TestResult, TestVerdict, Walk};
 use wirejudge_model::{Level, Verdict};
 
 use super::sequence::{Sequence, Step};
 use super::{badge, settings, table};
 use crate::run;
-use crate::terminal::campaign::{excerpt, remark};
+use crate::terminal::campaign::{excerpt, extent, observations, remark};
 use crate::terminal::{counted, source};
 
 /// The stories that are told in full, the worst first. The tables still list every test.
@@ -29,6 +29,7 @@ pub fn section(campaign: &Campaign, fail_on: Level) -> Markup {
         @for test in wrong.iter().take(STORIES) { (story(test, fail_on)) }
         @if wrong.len() > STORIES { p.faint { "The stories of " (wrong.len() - STORIES) " more are in the JSON report." } }
         @for ((device, protocol), tests) in &groups { (group(device, protocol, tests, fail_on)) }
+        @for test in &campaign.tests { @if let Some(walk) = &test.walk { (chart(test, walk)) } }
         (settings(&campaign.setup))
     }
 }
@@ -84,8 +85,31 @@ fn group(device: &str, protocol: &str, tests: &[&TestResult], fail_on: Level) ->
     }
 }
 
+/// What a walk has found, with a row for each two states that stimuli lead between.
+fn chart(test: &TestResult, walk: &Walk) -> Markup {
+    let mut rows = BTreeMap::<_, Vec<_>>::new();
+    for passage in &walk.transitions {
+        rows.entry((passage.from, passage.to)).or_default().push(passage);
+    }
+    html! {
+        details open[walk.too_coarse.is_some()] {
+            summary { "The walk of " code { (test.id) } " on " (test.device) ": " (extent(walk)) }
+            @for (label, text) in observations(walk) { p { span.faint { (label) } " " (text) } }
+            (table(&["From", "Stimuli", "To"], &html! {
+                @for (&(from, to), passages) in &rows {
+                    tr {
+                        td { (walk.states[from]) }
+                        td { @for passage in passages { div { code { (passage.stimulus) } " " span.faint { (passage.output) } } } }
+                        td.faint[from == to] { (walk.states[to]) }
+                    }
+                }
+            }))
+        }
+    }
+}
+
 fn story(test: &TestResult, fail_on: Level) -> Markup {
-    let files = [("Capture", &test.capture), ("Log", &test.log)];
+    let files = [("Capture", &test.capture), ("Log", &test.log), ("Drawing", &test.drawing)];
     html! {
         article {
             h3 { (verdict(test, fail_on)) " " code { (test.id) } span.faint { " on " (test.device) } }

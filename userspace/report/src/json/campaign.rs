@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use wirejudge_model::Ports;
-use wirejudge_model::campaign::{Campaign, Change, Happening, Shrunk, TestResult};
+use wirejudge_model::campaign::{Campaign, Change, Happening, Passage, Shrunk, TestResult, Walk};
 
 use super::{add, array, finding};
 
@@ -44,6 +44,8 @@ fn test(result: &TestResult, ports: &Ports) -> Value {
     add(&mut object, "capture", result.capture.as_ref().map(|path| path.display().to_string()));
     add(&mut object, "log", result.log.as_ref().map(|path| path.display().to_string()));
     add(&mut object, "shrunk", result.shrunk.as_ref().map(shrunk));
+    add(&mut object, "drawing", result.drawing.as_ref().map(|path| path.display().to_string()));
+    add(&mut object, "walk", result.walk.as_ref().map(walk));
     let findings = || array(result.findings.iter().map(|one| finding(one, ports)));
     add(&mut object, "findings", (!result.findings.is_empty()).then(findings));
     add(&mut object, "sequence", (!result.sequence.is_empty()).then(|| array(result.sequence.iter().map(happening))));
@@ -52,6 +54,24 @@ fn test(result: &TestResult, ports: &Ports) -> Value {
 
 fn shrunk(Shrunk { scenario, command, packets, minimal }: &Shrunk) -> Value {
     json!({"scenario": scenario.display().to_string(), "command": command, "packets": packets, "minimal": minimal})
+}
+
+fn walk(walk: &Walk) -> Value {
+    let mut object = json!({
+        "states": walk.states,
+        "transitions": array(walk.transitions.iter().map(passage)),
+        "steps": walk.steps,
+        "untried": walk.untried,
+        "choices": walk.choices,
+        "dot": walk.drawing,
+    });
+    add(&mut object, "stopped_in", walk.stopped_in.as_deref());
+    add(&mut object, "too_coarse", walk.too_coarse.as_deref());
+    object
+}
+
+fn passage(Passage { from, stimulus, output, to, taken }: &Passage) -> Value {
+    json!({"from": from, "stimulus": stimulus, "output": output, "to": to, "taken": taken})
 }
 
 fn happening(happening: &Happening) -> Value {

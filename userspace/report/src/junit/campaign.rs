@@ -3,7 +3,7 @@
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use wirejudge_model::campaign::{Campaign, Objection, TestResult, TestVerdict};
 
-use crate::terminal::campaign::account;
+use crate::terminal::campaign::{account, extent, observations};
 use crate::{Run, escape};
 
 pub fn suite(run: &Run, campaign: &Campaign) -> TestSuite {
@@ -39,5 +39,10 @@ fn test_case(run: &Run, result: &TestResult) -> TestCase {
     }
     let mut case = TestCase::new(&*escape(&result.id), status);
     case.set_classname(&*escape(&result.device)).set_time(result.duration);
+    if let Some(walk) = &result.walk {
+        let lines =
+            std::iter::once(extent(walk)).chain(observations(walk).map(|(label, text)| format!("{label}: {text}")));
+        case.set_system_out(lines.map(|line| escape(&line).into_owned()).collect::<Vec<_>>().join("\n"));
+    }
     case
 }

@@ -1,7 +1,7 @@
 //! Active tests for a person: a line for each as it ends, and afterwards the story of each that went wrong.
 
 use anstyle::Style;
-use wirejudge_model::campaign::{Actor, Campaign, Change, Happening, Objection, TestResult, TestVerdict};
+use wirejudge_model::campaign::{Actor, Campaign, Change, Happening, Objection, TestResult, TestVerdict, Walk};
 use wirejudge_model::{Finding, Level, Verdict};
 
 use super::failure::source;
@@ -10,6 +10,8 @@ use crate::{Run, escape};
 
 /// How many lines of a message sequence are shown around each frame that matters.
 const CONTEXT: usize = 6;
+/// The JSON report has them all.
+const MOST_CHOICES: usize = 10;
 
 /// As in "pass  nd.resolution.multicast  0.1 s".
 pub fn test_line(result: &TestResult, fail_on: Level, with_device: bool) -> String {
@@ -24,8 +26,25 @@ pub fn remark(result: &TestResult) -> String {
         (TestVerdict::Pass, Some(_), _) => "it was expected to fail".to_owned(),
         (TestVerdict::Fail, Some(why), _) => format!("as expected: {why}"),
         (_, _, Some(reason)) => reason.clone(),
-        _ => format!("{:.1} s", result.duration.as_secs_f64()),
+        _ => {
+            let walk = result.walk.as_ref().map(|walk| format!(", {}", extent(walk))).unwrap_or_default();
+            format!("{:.1} s{walk}", result.duration.as_secs_f64())
+        }
     }
+}
+
+/// As in "3 states and 12 transitions in 15 steps".
+pub fn extent(walk: &Walk) -> String {
+    let counts = [(walk.states.len(), "state"), (walk.transitions.len(), "transition"), (walk.steps, "step")];
+    let [states, transitions, steps] = counts.map(|(count, noun)| counted(count as u64, noun));
+    format!("{states} and {transitions} in {steps}")
+}
+
+/// What there is to say of a walk besides, each under a label.
+pub fn observations(walk: &Walk) -> impl Iterator<Item = (&'static str, String)> {
+    let coarse = walk.too_coarse.iter().map(|why| ("coarse", format!("the abstraction is too coarse: {why}")));
+    let choices = walk.choices.iter().take(MOST_CHOICES).map(|choice| ("choice", choice.clone()));
+    walk.stopped_in.iter().map(|stimulus| ("during", stimulus.clone())).chain(coarse).chain(choices)
 }
 
 pub fn report(run: &Run, campaign: &Campaign) -> String {
@@ -33,12 +52,8 @@ pub fn report(run: &Run, campaign: &Campaign) -> String {
         let is_same = |change: &Change| change.id == result.id && change.device == result.device;
         campaign.changes.as_ref().is_none_or(|changes| changes.iter().any(is_same))
     };
-    let went_wrong = |result: &&TestResult| match result.verdict {
-        TestVerdict::Fail => result.expected.is_none(),
-        verdict => verdict == TestVerdict::Inconclusive,
-    };
     let mut paragraphs: Vec<String> = campaign.objections.iter().map(objection).collect();
-    let stories = campaign.tests.iter().filter(went_wrong).filter(|result| is_news(result));
+    let stories = campaign.tests.iter().filter(|result| result.is_surprise() && is_news(result));
     paragraphs.extend(stories.map(|result| account(result, run.fail_on)));
     paragraphs.extend(campaign.changes.as_deref().map(changes));
     paragraphs.push(verdict(run, campaign));
@@ -59,12 +74,16 @@ pub fn account(result: &TestResult, fail_on: Level) -> String {
         lines.push(row(if finding.awaited { "expected" } else { "seen" }, &finding.detail));
     }
     lines.extend(result.reason.iter().filter(|_| result.findings.is_empty()).map(|reason| row("because", reason)));
+    if let Some(walk) = &result.walk {
+        lines.push(row("walked", &extent(walk)));
+        lines.extend(observations(walk).map(|(label, text)| row(label, &text)));
+    }
     lines.extend(sequence(&result.sequence, &result.findings));
     if result.runs.len() > 1 {
         let runs: Vec<_> = result.runs.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
         lines.push(row("runs", &runs.join(", ")));
     }
-    let files = [("capture", &result.capture), ("log", &result.log)];
+    let files = [("capture", &result.capture), ("log", &result.log), ("drawing", &result.drawing)];
     lines.extend(files.iter().filter_map(|(label, path)| Some(row(label, &path.as_ref()?.display().to_string()))));
     lines.push(row("repeat", &result.command));
     if let Some(shrunk) = &result.shrunk {

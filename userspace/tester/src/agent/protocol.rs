@@ -43,6 +43,19 @@ pub enum Report {
     },
 }
 
+impl Report {
+    /// Why the test cannot go on, if this says so. With no socket there is nothing to test.
+    pub fn obstacle(&self) -> Option<String> {
+        match self {
+            Self::Event(SocketEvent { action: Action::Open, error: Some(error), .. }) => {
+                Some(format!("the agent cannot open a socket: {error:.200}"))
+            }
+            Self::Refused { reason } => Some(format!("the agent refused a call: {reason:.200}")),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::FromRepr)]
 #[serde(rename_all = "snake_case")]
 #[repr(u8)]

@@ -4,8 +4,11 @@ mod cover;
 mod data;
 mod device;
 mod fsm;
+mod machine;
 mod reach;
+mod scenario;
 mod stimuli;
+mod walk;
 
 use std::path::Path;
 
@@ -33,6 +36,8 @@ enum Action {
     Fsm(fsm::Arguments),
     /// Find the unreachable states and the deadlocks of a Mealy machine
     Reach(reach::Arguments),
+    /// Run the walker on a Mealy machine, and print the inputs that it tries
+    Walk(walk::Arguments),
     /// Print scenarios that reach the cases of contracts, and list the cases that none was found for
     Stimuli(stimuli::Arguments),
     /// Print packets from a message's declaration: classes, boundaries, lists, combinations, flaws and random values
@@ -42,8 +47,9 @@ enum Action {
 pub fn run(Arguments { action }: &Arguments) -> Result<Status> {
     let (model, status) = match action {
         Action::Cover(arguments) => (&arguments.model, cover::run(arguments)),
-        Action::Fsm(arguments) => (&arguments.model, fsm::run(arguments)),
-        Action::Reach(arguments) => (&arguments.model, reach::run(arguments)),
+        Action::Fsm(arguments) => (&arguments.source.model, fsm::run(arguments)),
+        Action::Reach(arguments) => (&arguments.source.model, reach::run(arguments)),
+        Action::Walk(arguments) => (&arguments.source.model, walk::run(arguments)),
         Action::Stimuli(arguments) => return stimuli::run(arguments),
         Action::Data(arguments) => return data::run(arguments),
     };

@@ -1,17 +1,16 @@
 //! `wirejudge gen reach`.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::value_parser;
-use wirejudge_generate::fsm::{Exploration, Machine};
+use wirejudge_generate::fsm::Exploration;
 
+use super::machine::Source;
 use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A machine in DOT, which may be partial or nondeterministic; `-` is standard input
-    pub model: PathBuf,
+    #[command(flatten)]
+    pub source: Source,
 
     /// Go no further than this many inputs from the start
     #[arg(long, value_name = "INPUTS")]
@@ -26,8 +25,8 @@ pub struct Arguments {
     seed: u64,
 }
 
-pub fn run(&Arguments { ref model, depth, walk, seed }: &Arguments) -> Result<Status> {
-    let machine = Machine::from_dot(&super::read(model)?)?;
+pub fn run(&Arguments { ref source, depth, walk, seed }: &Arguments) -> Result<Status> {
+    let machine = source.load(|machine| Ok(machine.as_written()))?;
     let partial =
         walk.map(|steps| Exploration::Random { steps, seed }).or(depth.map(|depth| Exploration::Bounded { depth }));
     let reach = machine.explore(partial.unwrap_or(Exploration::Exhaustive));
