@@ -10,6 +10,8 @@ use udp, icmpv6, ipv6, nd
 
 message riddle in udp when dst_port == 7002 { x: u32  y: u16  check: u16  text: bytes }
 
+must check "The check is right." on riddle r ensure r.check == r.y ^ 0x5a5a
+
 must sum "Arithmetic." on riddle q when q.x * 3 + 7 == 3_000_001 and q.y > 40_000
     expect udp r within 1s
 must text "Bytes." on riddle q when size(q.text) == 300 and q.text[2] == 0x41
@@ -43,6 +45,10 @@ fn the_search_meets_preconditions_and_says_why_it_cannot() -> Result {
     {
         assert!(ran.stderr.contains(reason), "no {reason} in {ran:#?}");
     }
+    let sum = ran.stdout.lines().find(|line| line.contains("x: 999998")).unwrap();
+    let field = |name: &str| sum.split(['(', ',', ')']).find_map(|part| part.trim().strip_prefix(name)?.parse().ok());
+    let [y, check]: [u16; 2] = ["y: ", "check: "].map(|name| field(name).unwrap_or(0));
+    assert!(y > 40_000 && check == y ^ 0x5a5a, "{sum}");
     folder.write("saved.scenario", ran.stdout)?;
     let listed =
         folder.run("test riddle --list --lab host --written-only --rules riddle.contract --rules saved.scenario")?;

@@ -65,26 +65,24 @@ impl Draft {
 impl<'a> Workshop<'a> {
     pub fn draft(&mut self, target: &Target, order: &Order<'_>, trusted: &[usize]) -> Result<Draft, Hindrance> {
         self.enter(target.protocol());
-        let mut hindrance = Hindrance::Never;
+        let (mut ways, mut hindrance) = (Vec::new(), Hindrance::Never);
         for trigger in self.triggers(target, trusted)? {
-            let (goal, lead, plain) = match self.first_stimulus(target, trigger, order) {
-                Ok(found) => found,
-                Err(why) => {
-                    hindrance = hindrance.max(why);
-                    continue;
-                }
-            };
-            let most = if target.built_in { order.built_in_values } else { order.values };
-            let most = if goal.paced { most.min(MOST_PACED) } else { most };
-            let seed = foldhash::quality::FixedState::with_seed(order.seed).hash_one(target.purpose.to_string());
-            let mut stimuli = self.stimuli(target, &goal, plain, most, &mut Rng::with_seed(seed));
-            stimuli.retain(|stimulus| lead.is_empty() || self.opens(&goal, &lead, stimulus, order.oracle));
-            if !target.built_in {
-                self.drop_forbidden(&lead, &mut stimuli, order.oracle);
+            match self.first_stimulus(target, trigger, order) {
+                Ok(found) => ways.push(found),
+                Err(why) => hindrance = hindrance.max(why),
             }
-            return Ok(self.written(target, &goal, lead, stimuli));
         }
-        Err(hindrance)
+        let plainest = ways.into_iter().min_by_key(|(_, lead, plain)| (plain.flaws.len(), lead.len()));
+        let (goal, lead, plain) = plainest.ok_or(hindrance)?;
+        let most = if target.built_in { order.built_in_values } else { order.values };
+        let most = if goal.paced { most.min(MOST_PACED) } else { most };
+        let seed = foldhash::quality::FixedState::with_seed(order.seed).hash_one(target.purpose.to_string());
+        let mut stimuli = self.stimuli(target, &goal, plain, most, &mut Rng::with_seed(seed));
+        stimuli.retain(|stimulus| lead.is_empty() || self.opens(&goal, &lead, stimulus, order.oracle));
+        if !target.built_in {
+            self.drop_forbidden(&lead, &mut stimuli, order.oracle);
+        }
+        Ok(self.written(target, &goal, lead, stimuli))
     }
 
     /// With the packets that must come before it, if any.

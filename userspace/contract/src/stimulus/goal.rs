@@ -122,9 +122,7 @@ impl<'a> Workshop<'a> {
         let applies = branches.map_or(self.truth(true), |branches| self.applying(&branches, case));
         let condition = self.guarded(&path, applies);
         let mut triggers = Vec::new();
-        let mut rules: Vec<usize> = trusted.iter().flat_map(|&requirement| self.rules_of(requirement)).collect();
-        // Those that need no state come first.
-        rules.sort_by_key(|&rule| self.hir().rules[rule].uses & uses::STATE);
+        let rules: Vec<usize> = trusted.iter().flat_map(|&requirement| self.rules_of(requirement)).collect();
         for expecting in rules {
             if triggers.len() == MOST_TRIGGERS {
                 break;

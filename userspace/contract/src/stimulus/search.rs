@@ -46,6 +46,16 @@ impl Attempt {
     }
 }
 
+/// What is to become of a flaw's rule.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wish {
+    Broken,
+    /// It applies, and holds.
+    Kept,
+    /// It is not broken, perhaps as it does not apply. That way is always near, and hides how near the other is.
+    Evaded,
+}
+
 /// What a climb changes. The kind that helped last is tried first.
 #[derive(Clone, Copy)]
 enum Moves {
@@ -65,16 +75,16 @@ impl<'a> Workshop<'a> {
     }
 
     /// The same aim with one more condition, about a flaw.
-    pub fn narrowed(&mut self, aim: &Aim<'a>, number: usize, present: bool) -> Option<Aim<'a>> {
+    pub fn narrowed(&mut self, aim: &Aim<'a>, number: usize, wish: Wish) -> Option<Aim<'a>> {
         let (flaw, mut landmarks) = (&self.validity.flaws[number], aim.landmarks.clone());
         landmarks.add(&flaw.landmarks);
-        let (message, broken) = (flaw.message, flaw.condition);
+        let (message, condition) = (flaw.message, if wish == Wish::Kept { flaw.kept } else { flaw.condition });
         let kind = self.presence(message);
-        let broken = self.all(&[kind, broken]);
-        let further = if present { broken } else { self.not(broken) };
+        let further = self.all(&[kind, condition]);
+        let further = if wish == Wish::Evaded { self.not(further) } else { further };
         let condition = self.all(&[aim.condition, further]);
         let narrowed = self.aim(condition, landmarks, aim.state, aim.answered)?;
-        Some(Aim { flaw: present.then_some(number).or(aim.flaw), ..narrowed })
+        Some(Aim { flaw: (wish == Wish::Broken).then_some(number).or(aim.flaw), ..narrowed })
     }
 
     /// `None` if it cannot be sent, or is farther than `farthest`.
@@ -149,11 +159,15 @@ impl<'a> Workshop<'a> {
         let mut tried = Vec::from_iter(aim.flaw);
         while let Some(&flaw) = best.flaws.iter().find(|flaw| !tried.contains(*flaw)) {
             tried.push(flaw);
-            let Some(without) = self.narrowed(aim, flaw, false) else { continue };
-            let Some(start) = self.attempt(&without, best.recipe.clone(), u64::MAX) else { continue };
-            let repaired = self.climb(&without, start);
-            if repaired.distance == 0 && repaired.flaws.len() <= best.flaws.len() {
-                best = repaired;
+            for wish in [Wish::Kept, Wish::Evaded] {
+                let Some(without) = self.narrowed(aim, flaw, wish) else { continue };
+                let Some(start) = self.attempt(&without, best.recipe.clone(), u64::MAX) else { continue };
+                let repaired = self.climb(&without, start);
+                if repaired.distance == 0 && !repaired.flaws.contains(&flaw) && repaired.flaws.len() <= best.flaws.len()
+                {
+                    best = repaired;
+                    break;
+                }
             }
         }
         best

@@ -20,6 +20,8 @@ pub struct Flaw<'a> {
     /// A packet that has it is blamed for nothing else.
     essential: bool,
     pub condition: Id,
+    /// That its rule applies, and holds.
+    pub kept: Id,
     pub landmarks: Landmarks<'a>,
 }
 
@@ -118,10 +120,12 @@ impl<'a> Workshop<'a> {
             ways.push(self.all(&[applies, broken]));
         }
         let broken = self.any(&ways);
-        let condition = self.reaching(&path, broken);
+        let sound = self.not(broken);
+        let (condition, kept) = (self.reaching(&path, broken), self.reaching(&path, sound));
         let landmarks = self.landmarks_of(&[condition]);
         let whole = if covers_short { self.truth(true) } else { self.whole(message) };
-        Some(Flaw { name, message, stated: true, essential, condition: self.all(&[whole, condition]), landmarks })
+        let (condition, kept) = (self.all(&[whole, condition]), self.all(&[whole, kept]));
+        Some(Flaw { name, message, stated: true, essential, condition, kept, landmarks })
     }
 
     pub fn whole(&mut self, message: MessageId) -> Id {
@@ -152,6 +156,7 @@ impl<'a> Workshop<'a> {
                 message,
                 stated: false,
                 essential: false,
+                kept: sound,
                 condition,
                 landmarks: self.landmarks_of(&[condition]),
             });

@@ -8,7 +8,7 @@ use wirejudge_generate::data::{self, Draw, Weights};
 use super::grammar::{Form, Slot};
 use super::landmarks::Landmarks;
 use super::recipe::{Content, Place, Recipe};
-use super::search::{Aim, Attempt};
+use super::search::{Aim, Attempt, Wish};
 use super::workshop::Workshop;
 
 /// Lists are combined from this many kinds of element, in this many places.
@@ -233,7 +233,7 @@ impl<'w, 'a> Variety<'w, 'a> {
                 *technique = Technique::Invalid;
                 return false;
             }
-            let aim = self.workshop.narrowed(self.aim, flaw, true);
+            let aim = self.workshop.narrowed(self.aim, flaw, Wish::Broken);
             let found = aim.and_then(|aim| self.workshop.search(&aim, &seeds)).filter(|found| found.flaws == [flaw]);
             found.map(|found| self.found.push((Technique::Invalid, found))).is_none()
         };
