@@ -53,7 +53,7 @@ struct Stream {
 pub struct Reading {
     /// Whether to read again without a pause.
     pub more: bool,
-    pub had_records: bool,
+    pub records: usize,
     pub descriptor: Option<RawFd>,
 }
 
@@ -112,7 +112,7 @@ impl Hub {
         };
         let progress = source.read(&mut batch);
         let more = progress != Progress::Drained;
-        let reading = Reading { more, had_records: !batch.records.is_empty(), descriptor: source.descriptor() };
+        let reading = Reading { more, records: batch.records.len(), descriptor: source.descriptor() };
 
         let mut stream = lock(&self.stream);
         stream.merger.push(index, batch);

@@ -105,7 +105,7 @@ impl<'a> Worker<'a> {
             let Some(reading) = self.crew.hub.read(source) else { continue };
             more |= reading.more;
             self.pause.wake_for(source, reading.descriptor);
-            self.pause.note_work(reading.had_records);
+            self.pause.note_read(reading.records);
         }
         more
     }

@@ -4,6 +4,7 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 
 use aya::maps::{MapData, RingBuf};
+use prefetch_index::prefetch_index;
 use wirejudge_model::{Frame, FrameFlags, GapCause, Time};
 
 use super::attachment::{Parts, Plan};
@@ -30,6 +31,9 @@ const LAG: u64 = MILLISECOND / 2;
 const QUIET: u64 = 1000 * MILLISECOND;
 /// Keeps a batch of large frames within the cache.
 const BATCH_BYTES: usize = 1 << 20;
+/// Another core wrote the records, and each one's place follows from the one before. So the ring is fetched this many
+/// bytes ahead.
+const READ_AHEAD: usize = 2048;
 
 const LINKTYPE_RAW: u16 = 101;
 const TAG_OFFSET: usize = 12;
@@ -82,6 +86,9 @@ impl Feed for Ring {
                 return Some(Time(now.0 - LAG));
             };
             self.last_active = now;
+            for line in [0, 64, 128] {
+                prefetch_index(&*record, READ_AHEAD + line);
+            }
             let (header, rest) = record.split_at(size_of::<Header>());
             let header: Header = bytemuck::pod_read_unaligned(header);
             let time = clock::from_monotonic(header.time);

@@ -3,12 +3,16 @@
 use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 
+use prefetch_index::prefetch_index;
 use xsk_rs::config::BindFlags;
 use xsk_rs::{FillQueue, FrameDesc, RxQueue, Umem};
 
 use super::{Bound, choices};
 use crate::live::LiveError;
 use crate::live::kernel::netlink::Interface;
+
+/// Buffers are far apart and another core wrote them, so each is fetched this many before its turn.
+const READ_AHEAD: usize = 12;
 
 /// A socket's running counts of lost frames.
 #[derive(Clone, Copy, Default)]
@@ -71,9 +75,14 @@ impl Receiver {
         let buffers = buffers.min(free.len());
         // SAFETY: the ring and the descriptors belong to the same UMEM.
         let taken = unsafe { rx.consume(&mut free[..buffers]) };
-        for buffer in &free[..taken] {
-            // SAFETY: the kernel has handed the buffer over, and gets it back only below.
-            let data = unsafe { umem.data(buffer) }.contents();
+        // SAFETY: the kernel has handed the first `taken` buffers over, and gets them back only below.
+        let contents = |index: usize| free[..taken].get(index).map(|buffer| unsafe { umem.data(buffer) }.contents());
+        for (index, buffer) in free[..taken].iter().enumerate() {
+            if let Some(coming) = contents(index + READ_AHEAD) {
+                prefetch_index(coming, 0);
+                prefetch_index(coming, 64);
+            }
+            let data = contents(index).unwrap_or_default();
             if self.partial.is_empty() && !buffer.has_more_frames() {
                 each(data);
                 continue;
