@@ -41,8 +41,9 @@ pub struct Worker<'a> {
     /// Decoded dockets by number. They are decoded in parallel, so they come in any order.
     waiting: BTreeMap<u64, Issue<Arc<Docket>>>,
     judged: u64,
-    /// When the ledger last got a tally, and how many dockets that covered.
-    tallied: (Instant, u64),
+    /// When the ledger last got a tally, and whether counts may have changed since.
+    tallied: Instant,
+    is_tally_stale: bool,
     pause: Pause<'a>,
 }
 
@@ -64,7 +65,8 @@ impl<'a> Worker<'a> {
             inbox,
             waiting: BTreeMap::new(),
             judged: 0,
-            tallied: (Instant::now(), 0),
+            tallied: Instant::now(),
+            is_tally_stale: true,
             pause: Pause::new(pace, crew.vigil)?,
         })
     }
@@ -126,6 +128,8 @@ impl<'a> Worker<'a> {
             if let Some(succession) = succession {
                 self.succeed(&succession);
             }
+            // A deadline that passes unforeseen is counted with the next tick, which a silent link has every second.
+            self.is_tally_stale |= !docket.batch.records.is_empty() || self.engine.quiet() < TALLY_INTERVAL;
             let settlement = self.engine.judge(&docket);
             self.settle(settlement, Some(&docket.batch));
             self.judged += 1;
@@ -135,8 +139,7 @@ impl<'a> Worker<'a> {
             self.pause.note_work(!docket.batch.records.is_empty());
             self.crew.hub.release(docket);
         }
-        let (when, covered) = self.tallied;
-        if covered < self.judged && when.elapsed() >= TALLY_INTERVAL {
+        if self.is_tally_stale && self.tallied.elapsed() >= TALLY_INTERVAL {
             self.publish_tally();
         }
     }
@@ -162,6 +165,6 @@ impl<'a> Worker<'a> {
     fn publish_tally(&mut self) {
         let tally = self.engine.tally();
         lock(self.crew.archive).ledger_of(self.index).update(self.index, tally);
-        self.tallied = (Instant::now(), self.judged);
+        (self.tallied, self.is_tally_stale) = (Instant::now(), false);
     }
 }
