@@ -11,7 +11,6 @@ use wait4::Wait4;
 #[derive(Clone, Copy)]
 pub struct Run {
     pub time: Duration,
-    /// A child starts with the peak of this process, so rows that show it come before those that hold much.
     pub peak_bytes: u64,
 }
 
@@ -20,6 +19,8 @@ pub fn time(mut command: Command, input: Stdio, folder: &Path, status: i32) -> R
     let log = folder.join("output");
     let output = File::create(&log)?;
     command.current_dir(folder).stdin(input).stdout(output.try_clone()?).stderr(output);
+    // A child starts with the peak memory of this process. This brings that down to what it has now.
+    fs::write("/proc/self/clear_refs", "5")?;
     let start = Instant::now();
     let usage =
         command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?.wait4()?;

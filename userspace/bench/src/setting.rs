@@ -54,8 +54,6 @@ impl Setting {
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let said = String::from_utf8(output.stderr)?;
         let bytes = number_before("bytes", &said).context("the generator did not say what it wrote")?;
-        // Writing it back would otherwise compete with what is timed.
-        File::open(&path)?.sync_all()?;
         Ok(Capture { workload, path, packets, bytes, _folder: folder })
     }
 }

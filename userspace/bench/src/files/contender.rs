@@ -49,7 +49,12 @@ impl Contender {
                 }
                 (command, status_for(capture))
             }
-            Self::Suricata => (command("suricata", &format!("{} -r", setting::configure_suricata(folder)?)), 0),
+            Self::Suricata => {
+                // Its usual table makes long chains of millions of flows.
+                let is_crowded = matches!(capture.workload, Workload::ManyFlows | Workload::Nd);
+                let room = if is_crowded { "--set flow.hash-size=2097152" } else { "" };
+                (command("suricata", &format!("{} {room} -r", setting::configure_suricata(folder)?)), 0)
+            }
             Self::Tcpdump => (command("tcpdump", "--count -r"), 0),
         };
         command.arg(&capture.path);

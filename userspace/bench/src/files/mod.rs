@@ -53,7 +53,7 @@ pub fn other_traffic(setting: &Setting, workloads: &[Workload], headline: Option
     let mut bytes_a_flow = None;
     for &workload in workloads {
         let (name, packets, goal) = plan(workload, setting.mix.packets);
-        let measure = || {
+        let mut measure = || {
             let capture = setting.capture(workload, packets)?;
             let run = process::best(setting.runs, || ONE_WORKER.run(setting, &capture))?;
             if workload == Workload::ManyFlows {
@@ -61,7 +61,7 @@ pub fn other_traffic(setting: &Setting, workloads: &[Workload], headline: Option
             }
             cells(setting, &capture, run, goal, headline)
         };
-        table::row(name, { measure }());
+        table::row(name, measure());
     }
     if let Some(cells) = bytes_a_flow {
         table::heading("Memory for flows", "Open connections | Bytes each | Target | Met");
@@ -97,12 +97,12 @@ enum Goal {
 
 /// A row's name, its packets when the mix has so many, and its target.
 fn plan(workload: Workload, mix: u64) -> (&'static str, u64, Goal) {
-    let corner = |name| (name, mix / 2, Goal::ShareOfMix(0.25));
-    let flood = |name| (name, mix / 2, Goal::Alone);
+    let corner = |name| (name, mix * 2 / 5, Goal::ShareOfMix(0.25));
+    let flood = |name| (name, mix * 2 / 5, Goal::Alone);
     match workload {
         Workload::Mix => ("The mix", mix, Goal::BesideSuricata),
         Workload::ManyFlows => ("A million concurrent flows", mix, Goal::ShareOfMix(0.5)),
-        Workload::Imix => ("IMIX", mix / 2, Goal::BesideSuricata),
+        Workload::Imix => ("IMIX", mix * 2 / 5, Goal::BesideSuricata),
         Workload::FullSize => ("1,500-byte packets", mix / 5, Goal::Gigabits(100.0)),
         Workload::Nd => corner("Only Neighbor Discovery"),
         Workload::Fragments => corner("Only fragments"),

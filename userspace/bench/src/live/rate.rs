@@ -30,7 +30,7 @@ pub fn compare(setting: &Setting) {
     if !begin("At the limit of veth", columns) {
         return;
     }
-    let mix = Mix { packets: setting.mix.packets * 2 / 5, ..setting.mix };
+    let mix = Mix { packets: setting.mix.packets * 3 / 10, ..setting.mix };
     let frames: Vec<_> = mix.traffic().map(|(_, frame)| frame).collect();
     let watchers = [Tap, Mirror, SuricataPacket, SuricataXdp].into_iter().filter(|one| one.takes_part(setting));
     let mut results = Vec::new();
