@@ -114,11 +114,11 @@ impl Docket {
         self.share_out(rulebook);
     }
 
-    /// A worker can skip frames between which time only goes on, unless it must learn from all of them about subjects.
+    /// A worker can skip frames between which time only goes on, unless it must learn from all of them about nodes.
     fn share_out(&mut self, rulebook: &Rulebook) {
         let (records, workers) = (&self.batch.records, rulebook.settings.workers);
         let steady = |[a, b]: &[Record; 2]| frame_of(b).is_some() && Clock::is_steady(a.time, b.time);
-        if workers == 1 || rulebook.has_subjects() || !records.array_windows().all(steady) {
+        if workers == 1 || rulebook.follows_every_packet() || !records.array_windows().all(steady) {
             return self.shares.clear();
         }
         self.shares.resize(workers, Vec::new());

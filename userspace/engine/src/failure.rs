@@ -24,7 +24,7 @@ impl Hearing<'_> {
         let (rulebook, origin) = (self.rulebook, self.origin());
         let broken = slots[slot::BROKEN as usize] != 0;
         slots[slot::BROKEN as usize] |= u64::from(check.essential);
-        if !self.judged {
+        if !self.is_judged() {
             return;
         }
         let (overtaken, forgot) = (self.is_overtaken(), self.court.forgot);

@@ -26,9 +26,9 @@ pub struct Hearing<'a> {
     pub now: u64,
     /// If not, another worker counts the verdicts, and we only keep our copy of the link's state.
     pub owned: bool,
-    /// Whether we count the verdicts on the packet itself: it is ours, and no tester's.
-    pub judged: bool,
     pub from_subject: bool,
+    /// A tester sent it, or the packet around it.
+    pub from_tester: bool,
 }
 
 /// The first of the reasons in a word of doubt.
@@ -95,7 +95,7 @@ impl Hearing<'_> {
         match *call {
             Call::Longest(table) => slots[results] = self.select_longest(table, slots).into(),
             Call::Fail(ref check) => self.fail(check, slots),
-            Call::Doubt(requirement) if self.judged => {
+            Call::Doubt(requirement) if self.is_judged() => {
                 self.court.clerk.doubt(requirement, reason(slots[arguments]));
             }
             Call::Note(noted) if self.owned => {
@@ -140,6 +140,12 @@ impl Hearing<'_> {
             // Served by `call` itself, or counted by another worker.
             _ => {}
         }
+    }
+
+    /// Whether we count the verdicts on the packet itself.
+    #[inline(always)]
+    pub fn is_judged(&self) -> bool {
+        self.owned && !self.from_tester
     }
 
     /// Whether we hold this packet's state of this scope.

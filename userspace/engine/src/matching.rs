@@ -57,9 +57,11 @@ impl Hearing<'_> {
         let Court { agenda, search, .. } = &mut *self.court;
         search.cancels = watch > 0;
         search.candidates.clear();
-        let accuses_twice = site.stance == Stance::Forbid && watch == 0 && slots[slot::COPY as usize] != 0;
-        let mut on_link = accuses_twice;
-        if !accuses_twice {
+        // A second capture would accuse twice, and a tester cannot be accused.
+        let immune =
+            site.stance == Stance::Forbid && watch == 0 && (slots[slot::COPY as usize] != 0 || self.from_tester);
+        let mut on_link = immune;
+        if !immune {
             agenda.under(index, watch, search.key, |handle, pending| {
                 let here = site.anywhere || pending.origin.link == self.packet.link;
                 on_link |= here;

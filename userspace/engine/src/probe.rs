@@ -10,7 +10,7 @@ impl Hearing<'_> {
     pub fn count_decision(&mut self, decision: usize, slots: &[u64]) {
         let program = &self.rulebook.program;
         if let Some(probes) = &program.probes
-            && (self.judged || self.owned && probes.is_on_stimulus(decision))
+            && (self.is_judged() || self.owned && probes.is_on_stimulus(decision))
         {
             probes.count_decision(decision, &slots[program.arguments..], &mut self.court.clerk.tally.probes);
         }

@@ -178,6 +178,11 @@ impl Rulebook {
         self.settings.workers == 1 && !self.names_nodes()
     }
 
+    /// Whether a worker must look at other workers' packets too: for links that subjects use, and testers' tunnels.
+    pub(crate) fn follows_every_packet(&self) -> bool {
+        self.has_subjects() || self.testers.given != 0
+    }
+
     /// Whether the profile gives any set of nodes that packets are looked up in.
     #[inline(always)]
     pub(crate) fn names_nodes(&self) -> bool {

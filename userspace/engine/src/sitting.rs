@@ -218,7 +218,7 @@ impl<'a> Sitting<'a> {
         let (packet, owned) = (origin.packet(), court.owns(&origin.keys));
         let hearing = Hearing::without_frame(court, rulebook, &record, &packet, &origin.keys);
         let from_subject = rulebook.list_ends(&packet, slots);
-        let hearing = Hearing { frame: origin.frame, now, owned, judged: owned, from_subject, ..hearing };
+        let hearing = Hearing { frame: origin.frame, now, owned, from_subject, ..hearing };
         Sitting::new(hearing, slots, self.runners).hear(routine, false);
         self.stage.host.court.restarts_left = MOST_RESTARTS;
     }
@@ -266,7 +266,7 @@ impl<'a> Sitting<'a> {
 
     #[inline(always)]
     fn run(&mut self, routine: usize) {
-        let counts = self.stage.host.judged;
+        let counts = self.stage.host.is_judged();
         match &mut self.runners[routine] {
             Some(runner) => runner.run(&mut self.stage, counts),
             None => self.run_first_time(routine),
@@ -298,7 +298,19 @@ impl<'a> Hearing<'a> {
         keys: &'a Keys,
     ) -> Self {
         let (captured, now) = (Captured { record, data: &[] }, court.clock.now());
-        Self { court, rulebook, captured, packet, keys, frame: 0, now, owned: true, judged: true, from_subject: false }
+        Self {
+            court,
+            rulebook,
+            captured,
+            packet,
+            keys,
+            frame: 0,
+            now,
+            owned: true,
+
+            from_subject: false,
+            from_tester: false,
+        }
     }
 
     #[cold]
@@ -320,7 +332,6 @@ impl<'a> Hearing<'a> {
     #[inline(always)]
     fn identify(&mut self, slots: &mut [u64]) -> bool {
         self.owned = self.court.owns(self.keys);
-        self.judged = self.owned;
         let concerned = self.owned || self.keys.audience() == LINK_SHARD;
         if self.rulebook.names_nodes() {
             self.look_up_nodes(concerned, slots);
@@ -333,8 +344,9 @@ impl<'a> Hearing<'a> {
         if self.rulebook.has_subjects() {
             self.court.coverage.halves.hear(self.packet, self.keys.link, self.now);
         }
+        let wrapped = self.from_tester && self.packet.has(flag::TUNNELLED);
+        self.from_tester = wrapped || self.rulebook.is_from_tester(self.packet);
         if concerned {
-            self.judged &= !self.rulebook.is_from_tester(self.packet);
             self.from_subject = self.rulebook.list_ends(self.packet, slots);
             if self.from_subject {
                 self.learn_subject();

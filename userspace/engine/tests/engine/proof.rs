@@ -1,9 +1,10 @@
 //! A failure needs proof: what may be the capture's fault is inconclusive, with the reason.
 
+use etherparse::{IpNumber, PacketBuilder};
 use wirejudge_engine::{Engine, Ledger};
-use wirejudge_model::{GapCause, Port, Reason};
+use wirejudge_model::{Frame, GapCause, Port, Reason};
 
-use crate::support::{Story, Toy, at, decided, doubted, reply, request, standing};
+use crate::support::{ALICE, BOB, Story, Toy, at, decided, doubted, ip, reply, request, standing};
 
 const ANSWERED: &str = "toy.answered";
 const RISING: &str = "toy.rising";
@@ -197,4 +198,27 @@ fn nothing_is_missed_on_a_link_whose_other_direction_has_another_tag() {
         answered.send(500, Toy { reply: 5, ..reply(1) }).until(2000).verdicts("toy.invited")
     };
     assert_eq!((invited(None), invited(Some(9))), (decided(0, 1), doubted(Reason::OtherLink)));
+}
+
+#[test]
+fn a_testers_own_packet_is_no_forbidden_reaction() {
+    let profile = format!("subjects = ['{}']\npolicy.testers = ['{}']", ip(BOB), ip(ALICE));
+    let told = || Story::with_profile(&profile).send(0, Toy { reply: 10, ..request(1) });
+    assert_eq!(told().send(100, Toy { reply: 11, ..request(2) }).until(2000).verdicts("toy.unanswered"), decided(1, 0));
+    assert_eq!(told().send(100, Toy { reply: 11, ..reply(2) }).until(2000).verdicts("toy.unanswered"), decided(0, 1));
+}
+
+#[test]
+fn nor_is_it_blamed_for_what_it_puts_in_a_tunnel() {
+    for (wrapper, verdicts) in [(ALICE, decided(0, 0)), (BOB, decided(0, 1))] {
+        let (inner, mut frame) = (Toy { from: 9, version: 2, ..request(1) }.bytes(), Vec::new());
+        let outer = PacketBuilder::ethernet2([2; 6], [4; 6]).ipv4([198, 18, 0, wrapper as u8], [198, 18, 0, 3], 64);
+        outer.write(&mut frame, IpNumber::IPV4, &inner[14..]).unwrap();
+        for workers in [1, 3] {
+            let mut story = Story::with_profile(&format!("policy.testers = ['{}']", ip(ALICE)));
+            story.batch.push_frame(at(0), Port::default(), Frame::ethernet(frame.len()), &frame);
+            story.settings.workers = workers;
+            assert_eq!(story.verdicts("toy.version"), verdicts);
+        }
+    }
 }
