@@ -119,7 +119,7 @@ impl Shard {
     /// Gives a place to a key that has none, unless all that could make way are protected.
     #[inline(always)]
     pub fn insert(&mut self, key: u64, stride: usize, admission: Admission) -> Option<usize> {
-        let most_places = admission.quota + admission.quota / 2 + 1;
+        let most_places = admission.quota + admission.quota / 3 + 1;
         let spread = if self.entries < FEW { 4 } else { 2 };
         if spread * self.entries >= self.tags.len() && self.tags.len() < most_places {
             self.rebuild(stride, 2 * spread, most_places, admission.expired_before);
@@ -146,7 +146,9 @@ impl Shard {
         let taken = || old.words().chunks(stride).zip(&old.tags).filter(|&(_, &tag)| tag != 0);
         let live = || taken().filter(|(entry, _)| entry[WRITTEN] >= expired_before);
         let entries = live().count();
-        let places = (spread * entries).max(FEWEST_PLACES).min(most_places);
+        let places = (spread * entries).max(FEWEST_PLACES);
+        // A last small step would leave the allocator holding nearly as much again.
+        let places = if 2 * places > most_places { most_places } else { places };
         let lines = vec![Line::zeroed(); (places * stride).div_ceil(LINE)];
         *self = Self { lines, tags: vec![0; places], entries, ..Self::default() };
         self.evictions = old.evictions;
