@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wirejudge_engine::{Docket, Engine, Ledger, Rulebook};
+use wirejudge_engine::{Docket, Engine, Ledger, Rulebook, Settlement};
 use wirejudge_model::{Batch, Event, Finding, Summary, Time};
 
 use crate::Arrival;
@@ -47,8 +47,13 @@ impl Judge {
         fill(&mut self.docket.batch, &self.waiting[..ripe], self.watermark);
         self.record.extend(self.waiting.drain(..ripe));
         self.docket.prepare(&self.rulebook);
+        let settlement = self.engine.judge(&self.docket);
+        self.settle(settlement);
+    }
+
+    fn settle(&mut self, settlement: Settlement) {
         let keep = &mut |finding: &Finding| self.failures.extend(finding.reason.is_none().then(|| finding.clone()));
-        self.ledger.settle(0, self.engine.judge(&self.docket), keep);
+        self.ledger.settle(0, settlement, keep);
     }
 
     pub fn summary(&mut self) -> Summary {
@@ -58,7 +63,8 @@ impl Judge {
 
     /// What is still open is inconclusive.
     pub fn finish(&mut self) -> Summary {
-        self.ledger.settle(0, self.engine.finish(), &mut |_| {});
+        let settlement = self.engine.finish();
+        self.settle(settlement);
         self.summary()
     }
 }
@@ -71,5 +77,34 @@ pub fn fill(batch: &mut Batch, events: &[Arrival], watermark: Time) {
             Event::Frame(frame) => batch.push_frame(record.time, record.port, frame, data),
             _ => batch.records.push(*record),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wirejudge_contract::{Choice, Sources, compile};
+    use wirejudge_engine::Settings;
+    use wirejudge_model::{Frame, Port, Profile, Record};
+
+    use super::*;
+
+    #[test]
+    fn a_failure_in_the_last_moment_is_among_the_failures() {
+        let mut sources = Sources::prelude();
+        let contract = r#"protocol once
+            state heard per link { any: bool }
+            on frame f { heard.any = true }
+            must alone "There is only one frame." on frame f ensure not known(heard.any)"#;
+        sources.add_text("once.contract", contract);
+        let program = compile(&sources, &Profile::default(), &Choice::default()).unwrap();
+        let mut judge = Judge::new(Rulebook::new(program, Profile::default(), Settings::default()).unwrap());
+        for number in 1..=2 {
+            let record = Record { time: Time(number), port: Port::default(), event: Event::Frame(Frame::ethernet(60)) };
+            judge.submit(Arrival { record, data: vec![0x80 + number as u8; 60] });
+        }
+        judge.advance(Time(2));
+        assert!(judge.failures.is_empty(), "it is held in case its cause follows");
+        judge.finish();
+        assert_eq!(judge.failures.len(), 1);
     }
 }
