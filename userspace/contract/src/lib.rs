@@ -49,7 +49,7 @@ use selection::Selection;
 pub use selection::names;
 pub use source::{Sources, Span};
 use syntax::ast;
-pub use template::{Nanoseconds, Template, address};
+pub use template::{Nanoseconds, Template};
 pub use traffic::Traffic;
 
 /// Which requirements to judge by: ids, or their beginnings up to a dot.

@@ -1,9 +1,9 @@
 //! Texts with holes, which compiled code fills with words.
 
 use std::fmt::{self, Write};
-use std::net::{IpAddr, Ipv6Addr};
 
 use wirejudge_model::{Mac, Time};
+use wirejudge_wire::address;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Template(pub(crate) Vec<Piece<Format>>);
@@ -80,19 +80,6 @@ impl Template {
         }
         out
     }
-}
-
-/// The address that two words stand for.
-pub fn address([high, low]: [u64; 2]) -> IpAddr {
-    Ipv6Addr::from_bits(u128::from(high) << 64 | u128::from(low)).to_canonical()
-}
-
-pub(crate) fn address_words(ip: IpAddr) -> [u64; 2] {
-    let bits = match ip {
-        IpAddr::V4(ip) => ip.to_ipv6_mapped().to_bits(),
-        IpAddr::V6(ip) => ip.to_bits(),
-    };
-    [(bits >> 64) as u64, bits as u64]
 }
 
 /// Shows a duration as "1.5 s" or "20 ms".

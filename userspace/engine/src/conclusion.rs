@@ -74,7 +74,7 @@ impl Court {
                 self.coverage.unexplained.since(shard, since).or(displaced).or(too_soon.then_some(Reason::Gap));
             (accusation.node, accusation.subject, accusation.time, excuse)
         } else {
-            let ip = (pending.responsible != [0, 0]).then(|| wirejudge_contract::address(pending.responsible));
+            let ip = (pending.responsible != [0, 0]).then(|| wirejudge_wire::address(pending.responsible));
             (Node { ip, mac: None }, pending.subject, pending.due, ending.filter(|_| pending.reprieves == 0))
         };
         let excuse = excuse.or((!subject).then_some(Reason::NotSubject)).or(unsure);

@@ -1,10 +1,9 @@
 //! Tells in one search which of the profile's sets of nodes hold an address.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 
 use wirejudge_model::{Mac, NodePattern, NodeSet};
-use wirejudge_wire::Packet;
+use wirejudge_wire::{Packet, address_bits};
 
 /// Answers with a bit for each set.
 pub struct Directory {
@@ -26,7 +25,7 @@ impl Directory {
                     NodePattern::Mac(Mac(mac)) => macs.push((mac.into(), mac.into(), set)),
                     NodePattern::Prefix(prefix) => {
                         let family = if prefix.addr().is_ipv4() { &mut ipv4 } else { &mut ipv6 };
-                        family.push((number(prefix.network()), number(prefix.broadcast()), set));
+                        family.push((address_bits(prefix.network()), address_bits(prefix.broadcast()), set));
                     }
                 }
             }
@@ -55,13 +54,6 @@ impl Directory {
             self.of_mac(packet.src_mac),
             self.of_mac(packet.dst_mac),
         ]
-    }
-}
-
-fn number(address: IpAddr) -> u128 {
-    match address {
-        IpAddr::V4(address) => address.to_ipv6_mapped().to_bits(),
-        IpAddr::V6(address) => address.to_bits(),
     }
 }
 
@@ -119,9 +111,9 @@ mod tests {
                     }
                 }
                 NodePattern::Prefix(prefix) => {
-                    for address in [prefix.network(), prefix.broadcast()].map(number).into_iter().flat_map(near) {
+                    for address in [prefix.network(), prefix.broadcast()].map(address_bits).into_iter().flat_map(near) {
                         let words = [(address >> 64) as u64, address as u64];
-                        let ip = Some(wirejudge_contract::address(words));
+                        let ip = Some(wirejudge_wire::address(words));
                         assert_eq!(directory.of_address(words), holding(Node { ip, mac: None }), "{ip:?}");
                     }
                 }

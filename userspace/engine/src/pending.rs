@@ -60,7 +60,7 @@ impl Origin {
 
     pub fn sender(&self) -> Node {
         let mac = (self.src_mac != Packet::NO_MAC).then_some(Mac(self.src_mac));
-        Node { ip: self.has_ip.then(|| wirejudge_contract::address(self.src)), mac }
+        Node { ip: self.has_ip.then(|| wirejudge_wire::address(self.src)), mac }
     }
 
     /// As much of the packet as is remembered.
@@ -71,8 +71,7 @@ impl Origin {
     }
 
     pub fn sighting(&self, summary: String, exhibit: Option<Exhibit>) -> Sighting {
-        let addresses =
-            self.has_ip.then(|| (wirejudge_contract::address(self.src), wirejudge_contract::address(self.dst)));
+        let addresses = self.has_ip.then(|| (wirejudge_wire::address(self.src), wirejudge_wire::address(self.dst)));
         Sighting { number: self.frame, time: self.stamp, addresses, summary, exhibit }
     }
 }

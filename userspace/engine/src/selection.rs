@@ -74,7 +74,7 @@ impl Hearing<'_> {
         let declared = &program.tables[table];
         let prefix = program.arguments + declared.key_words - 3;
         let address = u128::from(slots[prefix]) << 64 | u128::from(slots[prefix + 1]);
-        let shortest = if wirejudge_contract::address([slots[prefix], slots[prefix + 1]]).is_ipv4() { 96 } else { 0 };
+        let shortest = if wirejudge_wire::address([slots[prefix], slots[prefix + 1]]).is_ipv4() { 96 } else { 0 };
         (shortest..=128).rev().any(|length: u32| {
             let network = address & !u128::MAX.unbounded_shr(length);
             slots[prefix..][..3].copy_from_slice(&[(network >> 64) as u64, network as u64, length.into()]);

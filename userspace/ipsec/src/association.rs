@@ -1,6 +1,5 @@
 //! A security association, and the record of it that contracts read.
 
-use std::net::IpAddr;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -24,12 +23,8 @@ pub struct Prefix {
 
 impl From<IpNet> for Prefix {
     fn from(net: IpNet) -> Self {
-        let network = match net.network() {
-            IpAddr::V4(address) => address.to_ipv6_mapped(),
-            IpAddr::V6(address) => address,
-        };
         let host_bits = net.max_prefix_len() - net.prefix_len();
-        Self { network: network.to_bits(), mask: u128::MAX.unbounded_shl(host_bits.into()) }
+        Self { network: wirejudge_wire::address_bits(net.network()), mask: u128::MAX.unbounded_shl(host_bits.into()) }
     }
 }
 

@@ -1,14 +1,15 @@
 //! What is made sure of before a device's link gets any rogue packet or load.
 
 use std::io::ErrorKind;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use ipnet::IpNet;
-use wirejudge_model::{Device, DevicePort, Mac, Node};
+use wirejudge_contract::scenario::Extra;
+use wirejudge_model::{Device, DevicePort, Mac, Node, NodePattern};
 use wirejudge_port::live;
 
 use crate::neighbours::{self, Neighbour, Responder};
@@ -21,6 +22,7 @@ pub const PATIENCE: Duration = Duration::from_secs(4);
 const RETRY: Duration = Duration::from_millis(250);
 /// The node that checks the wiring. No scenario plays it, so what the device learns of it does no harm.
 pub(crate) const SURVEYOR: Mac = Mac(0x0200_0000_00fe);
+const SURVEYED_HOSTS: usize = 1 << 16;
 
 /// Keeps other runs off a device's ports, until it is dropped or the process ends.
 pub struct Reservation {
@@ -66,6 +68,22 @@ pub fn reserve(device: &Device, force: bool) -> Result<Reservation> {
     Ok(Reservation { _locks: device.wires().iter().map(lock).collect::<Result<_>>()? })
 }
 
+/// An error if a bystander has the address of a node that scenarios play.
+pub fn refuse_namesakes(device: &Device) -> Result<()> {
+    for extra in Extra::all(device) {
+        let port = &device.ports[extra.side];
+        if let Some(address) =
+            extra.addresses().find(|&own| port.bystanders.0.contains(&NodePattern::Prefix(own.into())))
+        {
+            bail!(
+                "the tester uses {address} on {}, and would disrupt the bystander that has it; give that node another address, or add --force",
+                port.interface.escape_debug()
+            );
+        }
+    }
+    Ok(())
+}
+
 /// Sends nothing.
 pub fn listen(device: &Device, wiring: &mut Wiring) -> Result<()> {
     let start = Instant::now();
@@ -77,9 +95,12 @@ pub fn listen(device: &Device, wiring: &mut Wiring) -> Result<()> {
 
 /// An error if a frame is from a node that the profile does not name.
 pub fn refuse_stranger(device: &Device, arrival: &Arrival) -> Result<()> {
-    let Some(packet) = neighbours::outermost(&arrival.data).filter(|_| arrival.is_incoming()) else { return Ok(()) };
+    if !arrival.is_incoming() {
+        return Ok(());
+    }
+    let packet = wirejudge_wire::outermost(&arrival.data);
     let (port, mac) = (&device.ports[arrival.side()], Mac(packet.src_mac));
-    let node = Node { ip: (packet.ip_version != 0).then(|| wirejudge_contract::address(packet.src)), mac: Some(mac) };
+    let node = Node { ip: (packet.ip_version != 0).then(|| wirejudge_wire::address(packet.src)), mac: Some(mac) };
     ensure!(
         device.ports.iter().any(|own| own.mac == mac) || port.bystanders.contains(node),
         "{node} is on the link of {}, and the profile does not name it; the tester would disrupt it. \
@@ -131,7 +152,11 @@ pub fn check_wiring(device: &Device, wiring: &mut Wiring, patience: Duration) ->
 /// The address from which the wiring is checked.
 pub(crate) fn surveyor(port: &DevicePort, target: IpAddr) -> IpAddr {
     match port.ipv4.map(IpNet::V4).filter(|_| target.is_ipv4()) {
-        Some(net) => net.hosts().rfind(|&host| host != target).unwrap_or(target),
+        Some(net) => {
+            let is_free =
+                |&host: &IpAddr| host != target && !port.bystanders.contains(Node { ip: Some(host), mac: None });
+            net.hosts().rev().take(SURVEYED_HOSTS).find(is_free).unwrap_or(Ipv4Addr::UNSPECIFIED.into())
+        }
         None => SURVEYOR.link_local().into(),
     }
 }

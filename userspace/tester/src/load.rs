@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use wirejudge_contract::address;
 use wirejudge_model::lock;
 use wirejudge_port::live::{LiveError, Transmitter};
 use wirejudge_stress::{Background, Offered};
+use wirejudge_wire::address;
 
 use crate::Arrival;
-use crate::neighbours::{Neighbour, Responder, outermost};
+use crate::neighbours::{Neighbour, Responder};
 
 /// A test is not trusted if a greater share of its load was left out.
 const MOST_MISSED: f64 = 0.1;
@@ -45,7 +45,8 @@ impl Load {
     /// Whether a frame is from or to one of the load's nodes.
     pub fn owns(&self, arrival: &Arrival) -> bool {
         let is_own = |words| self.background.nodes.iter().any(|&(own, _)| address(words) == own);
-        outermost(&arrival.data).is_some_and(|packet| is_own(packet.src) || is_own(packet.dst))
+        let packet = wirejudge_wire::outermost(&arrival.data);
+        is_own(packet.src) || is_own(packet.dst)
     }
 
     /// An error if the device did not get the load that was asked for.

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 use wirejudge_model::{Frame, Mac};
-use wirejudge_wire::{Checksum, Fill, Packet, decode, fill_checksums, flag, protocol};
+use wirejudge_wire::{Checksum, Fill, fill_checksums, flag, outermost, protocol};
 
 const IPV6: u16 = 0x86dd;
 const ARP: u16 = 0x0806;
@@ -88,13 +88,6 @@ pub fn resolved(frame: &[u8]) -> Option<(IpAddr, Mac)> {
     Resolution::read(frame).filter(|message| !message.asks).map(|answer| (answer.target, answer.from))
 }
 
-/// The outermost packet of an Ethernet frame.
-pub(crate) fn outermost(frame: &[u8]) -> Option<Packet> {
-    let mut packets = Vec::new();
-    decode(&Frame::ethernet(frame.len()), frame, 0, &mut packets);
-    packets.first().copied()
-}
-
 /// A solicitation, an advertisement, or their like in ARP.
 struct Resolution {
     asks: bool,
@@ -107,7 +100,7 @@ struct Resolution {
 
 impl Resolution {
     fn read(frame: &[u8]) -> Option<Self> {
-        let packet = outermost(frame).filter(|packet| packet.has(flag::ETHERNET) && packet.link.vlans[0] == 0)?;
+        let packet = Some(outermost(frame)).filter(|packet| packet.has(flag::ETHERNET) && packet.link.vlans[0] == 0)?;
         let (from, to) = (Mac(packet.src_mac), Mac(packet.dst_mac));
         if packet.ethertype == ARP {
             let arp = frame.get(packet.network as usize..)?.first_chunk::<28>()?;

@@ -56,6 +56,9 @@ impl Examiner<'_> {
     pub fn admit(&self, candidates: &[Candidate]) -> Result<Vec<Reservation>> {
         let admit = |candidate: &Candidate| match &candidate.target {
             Target::Real(device) => {
+                if !self.force {
+                    guard::refuse_namesakes(device)?;
+                }
                 let reservation = guard::admit(device, self.force)?;
                 let is_run = |scenario: &&Scenario| self.obstacle(candidate, scenario).is_none();
                 if candidate.scenarios.iter().filter(is_run).any(|scenario| scenario.needs.agent) {

@@ -1,12 +1,11 @@
 //! What happened in a test, in words.
 
-use wirejudge_contract::address;
 use wirejudge_contract::scenario::Describer;
 use wirejudge_model::campaign::{Actor, Happening};
 use wirejudge_model::{Event, Finding};
+use wirejudge_wire::address;
 
 use crate::agent::SocketEvent;
-use crate::neighbours::outermost;
 use crate::transcript::{Terms, Transcript};
 
 /// Of a long test, so many frames are told at each end, and so many on each side of one that a finding cites.
@@ -29,7 +28,7 @@ pub fn sequence(
             || cited.clone().any(|frame| frame.number.abs_diff(number) <= AROUND_CITED)
     };
     for (number, event) in (1..).zip(frames).filter(|&(number, _)| is_told(number)) {
-        let packet = outermost(&event.data).unwrap_or_default();
+        let packet = wirejudge_wire::outermost(&event.data);
         let call = SocketEvent::from_frame(&event.data).and_then(|call| serde_json::to_string(&call).ok());
         let mut text =
             call.map_or_else(|| describer.describe(&event.data.as_slice().into()), |line| format!("{line:.200}"));

@@ -76,3 +76,14 @@ fn the_kernel_learns_the_nodes_that_are_played_and_no_other() -> Result<()> {
     assert_eq!(learnt.lines().count(), 2, "{learnt}");
     Ok(())
 }
+
+#[test]
+fn the_tester_plays_no_bystander() {
+    let with_bystander = |node: &str| {
+        let mut device = Plan::linux(Role::Host).device;
+        device.ports[0].bystanders.0.push(node.parse().unwrap());
+        guard::refuse_namesakes(&device).err().map(|error| error.to_string()).unwrap_or_default()
+    };
+    assert!(with_bystander("2001:db8::1").contains("the tester uses 2001:db8::1 on test0"));
+    assert_eq!(with_bystander("2001:db8::77"), "");
+}

@@ -30,6 +30,13 @@ pub fn decode(frame: &Frame, data: &[u8], group: u16, out: &mut Vec<Packet>) -> 
     true
 }
 
+/// The outermost packet of a whole Ethernet frame.
+pub fn outermost(frame: &[u8]) -> Packet {
+    let mut packets = Vec::new();
+    decode(&Frame::ethernet(frame.len()), frame, 0, &mut packets);
+    packets[0]
+}
+
 #[inline(always)]
 pub fn frame_flags(frame: &Frame) -> u32 {
     let FrameFlags { outgoing, coalesced } = frame.flags;

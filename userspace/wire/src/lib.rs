@@ -6,6 +6,7 @@
 // The path of an ordinary packet must become one straight function, whatever the inliner makes of its size.
 #![allow(clippy::inline_always)]
 
+mod address;
 mod chain;
 mod checksum;
 mod conversation;
@@ -26,8 +27,9 @@ mod shape;
 mod sum;
 mod tunnel;
 
+pub use address::{address, address_bits, address_words};
 pub use checksum::{Fill, checksum_field, fill_checksums, fill_header_checksum};
-pub use decode::decode;
+pub use decode::{decode, outermost};
 pub use decrypted::{Mode, decode_decrypted};
 pub use number::protocol;
 pub use packet::{Checksum, Conversation, Endpoint, Packet, flag};

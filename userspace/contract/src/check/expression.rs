@@ -1,13 +1,13 @@
 //! Checks expressions: names, fields, entries and quantifiers.
 
 use smallvec::{SmallVec, smallvec};
+use wirejudge_wire::address_words;
 
 use super::{Checker, Env, MAX_DEPTH, MAX_NODES, Symbol, too_large};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::{Id, Keying, MessageId, Op, Storage, Type};
 use crate::source::Span;
 use crate::syntax::ast::{Binder, Expr, ExprKind, Literal, Name, Operator, Quantifier};
-use crate::template::address_words;
 
 /// A loop variable: its depth, what it ranges over, and the condition that picks elements of the right kind.
 pub struct Loop {

@@ -9,13 +9,13 @@ use std::sync::{Arc, LazyLock};
 
 use wirejudge_ipsec::Keyring;
 use wirejudge_model::{Batch, Event, Gap, GapCause, NodePattern, Port, Profile, Record, Time};
+use wirejudge_wire::address;
 
 use crate::check::{Checker, Env, Symbol};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::Type;
 use crate::source::Span;
 use crate::syntax::ast::{self, Declaration, ExampleStep, Item};
-use crate::template::address;
 pub(crate) use serialize::{build_bytes, build_frame};
 
 /// 2027-01-01, so that an example's capture is the same every time.

@@ -1,13 +1,13 @@
 //! Works out the layers of a written packet, such as `solicitation(target: bob, hop_limit: 64)`, and their fields.
 
 use foldhash::HashMap;
+use wirejudge_wire::address;
 
 use crate::check::{Binding, Checker, ScopeId, Symbol};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::{FRAME, IP, MessageId, Origin, Shape, Type, Words};
 use crate::source::Span;
 use crate::syntax::ast::{Expr, ExprKind, Label, Name, Operator};
-use crate::template::address;
 
 /// What can be said of the Ethernet frame around a packet.
 const FRAME_FIELDS: [&str; 9] =

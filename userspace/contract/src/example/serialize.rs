@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use wirejudge_model::{Frame, FrameFlags, Mac};
-use wirejudge_wire::{Fill, decode, fill_checksums};
+use wirejudge_wire::{Fill, address, fill_checksums, outermost};
 
 use super::KEYS;
 use super::packet::{Given, Layer, Packet};
@@ -12,7 +12,6 @@ use crate::check::{Binding, Checker, Env, ScopeId};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::{FRAME, Op, Origin, Shape, Type, Words};
 use crate::syntax::ast::{Expr, ExprKind};
-use crate::template::address;
 
 const MAX_BYTES: usize = 1 << 17;
 /// The link type of a bare IP packet.
@@ -88,9 +87,7 @@ pub fn build_bytes<'a>(checker: &mut Checker<'a>, scope: ScopeId, expr: &'a Expr
 
 /// Encrypts and signs a packet whose SPI is among the examples' keys, and says whether it was.
 fn seal(frame: &mut [u8]) -> bool {
-    let mut packets = Vec::new();
-    decode(&Frame::ethernet(frame.len()), frame, 0, &mut packets);
-    let protected = packets.first().filter(|packet| KEYS.opens(packet, frame));
+    let protected = Some(outermost(frame)).filter(|packet| KEYS.opens(packet, frame));
     protected.inspect(|packet| KEYS.seal(packet, frame)).is_some()
 }
 

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use wirejudge_wire::address;
+
 use super::circuit::Bit;
 use super::meaning::{Reasoner, is_always_there};
 use super::term::TermId;
 use crate::facts::Fact;
 use crate::hir::{FRAME, Hir, Op, Origin, Type};
 use crate::lower::MAPPED;
-use crate::template::address;
 
 /// How an input bears on the others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

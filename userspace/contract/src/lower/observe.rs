@@ -2,8 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use wirejudge_model::Frame;
-use wirejudge_wire::{Packet, decode};
+use wirejudge_wire::{Packet, outermost};
 
 use super::Lowerer;
 use super::value::Value;
@@ -71,9 +70,7 @@ impl Gauge {
 
 /// The slots after a routine has run on a frame. Those of its calls' arguments start at `arguments`.
 fn run(routine: &Routine, data: &[u8], arguments: usize) -> Option<Vec<u64>> {
-    let mut packets = Vec::new();
-    decode(&Frame::ethernet(data.len()), data, 0, &mut packets);
-    let mut specimen = Specimen { data, packet: packets.first()?, arguments };
+    let mut specimen = Specimen { data, packet: &outermost(data), arguments };
     let (mut slots, mut registers) = (vec![0; routine.slots], vec![0; routine.registers as usize]);
     let memory = Memory { slots: &mut slots, counters: &mut [], registers: &mut registers };
     let _ = interpret(routine, &routine.body, memory, &mut specimen, &mut Usage::of(routine));

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use wirejudge_model::{NodePattern, Operation, ParameterType, is_plain_word};
+use wirejudge_wire::address_words;
 
 use super::perform::{Halt, Outcome, Performer, Strand};
 use super::{Instruction, Request};
@@ -14,7 +15,6 @@ use crate::example::{build_bytes, build_frame};
 use crate::hir::{Type, Words};
 use crate::syntax::ast::Expr;
 use crate::syntax::script;
-use crate::template::address_words;
 
 impl<'a> Performer<'_, 'a> {
     pub async fn instruct(&self, strand: &mut Strand, ast: &'a script::Instruction) -> Outcome<Option<Binding<'a>>> {

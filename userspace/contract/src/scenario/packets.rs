@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use wirejudge_model::{Frame, Mac};
-use wirejudge_wire::decode;
+use wirejudge_model::Mac;
+use wirejudge_wire::{address, outermost};
 
 use super::perform::{Halt, Outcome, Performer, Strand};
 use super::{Extra, Heard};
@@ -15,16 +15,13 @@ use crate::hir::Type;
 use crate::source::Span;
 use crate::syntax::ast::Expr;
 use crate::syntax::script::Lookout;
-use crate::template::address;
 
 pub fn mac_at(frame: &[u8], offset: usize) -> Mac {
     Mac(frame[offset..][..6].iter().fold(0, |mac, &byte| mac << 8 | u64::from(byte)))
 }
 
 fn source_of(frame: &[u8]) -> Option<IpAddr> {
-    let mut packets = Vec::new();
-    decode(&Frame::ethernet(frame.len()), frame, 0, &mut packets);
-    packets.first().filter(|packet| packet.ip_version != 0).map(|packet| address(packet.src))
+    Some(outermost(frame)).filter(|packet| packet.ip_version != 0).map(|packet| address(packet.src))
 }
 
 impl<'a> Performer<'_, 'a> {

@@ -18,7 +18,7 @@ use crate::program::Provision;
 use crate::source::Sources;
 use crate::syntax::ast::{self, Declaration, Expr, Name};
 use crate::syntax::script::Test;
-use crate::{Refusal, all_or_errors, template};
+use crate::{Refusal, all_or_errors};
 
 pub struct Suite {
     pub(crate) sources: Sources,
@@ -236,7 +236,7 @@ impl Suite {
 
 fn node(checker: &mut Checker<'_>, file: usize, expr: &Expr) -> Result<NodePattern> {
     match checker.value(file, expr)? {
-        (Type::Address, [high, low, _]) => Ok(NodePattern::Prefix(template::address([high, low]).into())),
+        (Type::Address, [high, low, _]) => Ok(NodePattern::Prefix(wirejudge_wire::address([high, low]).into())),
         (Type::Mac, [mac, ..]) => Ok(NodePattern::Mac(Mac(mac))),
         (Type::Prefix, words) if let Ok(prefix) = checker.show(Type::Prefix, words).parse() => Ok(prefix),
         _ => Err(Diagnostic::at(expr.span, "expected an address, a prefix or a MAC address")),

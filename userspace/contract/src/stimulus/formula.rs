@@ -2,11 +2,11 @@
 
 use foldhash::HashMap;
 use wirejudge_model::NodePattern;
+use wirejudge_wire::address_words;
 
 use super::workshop::Workshop;
 use crate::hir::{Args, FRAME, Id, MessageId, Op, Step, Type, uses};
 use crate::syntax::ast::{Operator, Quantifier};
-use crate::template::address_words;
 
 /// What a step lies inside.
 #[derive(Clone, Copy)]

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use foldhash::HashSet;
+use wirejudge_wire::address;
 
 use super::workshop::Workshop;
 use crate::hir::{Id, MessageId, Op, Origin, Shape, Step, Type};
 use crate::syntax::ast::Operator;
-use crate::template::address;
 
 /// A protocol and a name. Several messages of a protocol may describe the same bytes, and then name them alike.
 pub type FieldName<'a> = (&'a str, String);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use typed_arena::Arena;
 use wirejudge_model::{Frame, NodeSet};
-use wirejudge_wire::decode;
+use wirejudge_wire::{address, decode};
 
 use super::Generator;
 use super::confines::Confines;
@@ -21,7 +21,6 @@ use crate::example::{build_bytes, build_frame};
 use crate::hir::{FRAME, Hir, IP, MessageId, Op, Type};
 use crate::scenario::{Extra, mac_at};
 use crate::syntax::ast::{Declaration, Expr, ExprKind, Item, Literal};
-use crate::template::address;
 
 const ETHERNET_HEADER: usize = 14;
 

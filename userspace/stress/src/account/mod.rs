@@ -7,13 +7,13 @@ mod window;
 use std::sync::Arc;
 use std::time::Duration;
 
-use wirejudge_wire::{Checksum, flag};
+use wirejudge_wire::{Checksum, flag, outermost};
 
 pub use tally::Tally;
 pub use timeline::Timeline;
 use window::{Order, Window};
 
-use crate::traffic::{Pattern, Stamp, Traffic, outermost, turn};
+use crate::traffic::{Pattern, Stamp, Traffic, turn};
 
 /// One worker's books for one trial.
 pub struct Account {

@@ -1,13 +1,13 @@
 //! Builds the streams that a plan names, for each size and direction.
 
 use anyhow::{Context, Result, bail, ensure};
-use wirejudge_contract::{Refusal, Sources, Stream, StreamOrder, address, with_streams};
+use wirejudge_contract::{Refusal, Sources, Stream, StreamOrder, with_streams};
 use wirejudge_model::{Mac, Profile};
 use wirejudge_port::live::DuplexQueue;
-use wirejudge_wire::Packet;
+use wirejudge_wire::{Packet, address, outermost};
 
 use super::ends::{End, parameters};
-use super::{Pattern, Stamp, Template, Traffic, outermost};
+use super::{Pattern, Stamp, Template, Traffic};
 use crate::plan::{Plan, Size, packet_name};
 
 const FCS: usize = 4;

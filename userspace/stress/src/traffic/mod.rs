@@ -11,7 +11,6 @@ pub use builder::Kit;
 pub use ends::{End, describe_router};
 pub use stamp::Stamp;
 pub use template::Template;
-pub(crate) use template::outermost;
 
 /// What is sent at one frame size.
 #[derive(Clone, Debug, Default)]

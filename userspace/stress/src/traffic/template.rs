@@ -2,9 +2,9 @@
 
 use anyhow::{Result, bail, ensure};
 use wirejudge_contract::{FieldRange, Stream};
-use wirejudge_model::{Frame, Mac};
+use wirejudge_model::Mac;
 use wirejudge_port::live::DuplexQueue;
-use wirejudge_wire::{Checksum, Packet, checksum_field, decode, fill_header_checksum, protocol};
+use wirejudge_wire::{Checksum, checksum_field, fill_header_checksum, outermost, protocol};
 
 use super::Stamp;
 
@@ -170,10 +170,4 @@ fn locate(frame: &[u8], range: &FieldRange, checksums: [Option<ChecksumField>; 2
         }
         _ => bail!("`{}` cannot range over values, since other fields depend on it", range.field),
     }
-}
-
-pub(crate) fn outermost(frame: &[u8]) -> Packet {
-    let mut packets = Vec::new();
-    decode(&Frame::ethernet(frame.len()), frame, 0, &mut packets);
-    packets.first().copied().unwrap_or_default()
 }
