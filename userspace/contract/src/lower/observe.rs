@@ -38,8 +38,8 @@ pub fn observe(hir: &Hir, id: Id, frames: &[&[u8]]) -> Result<Option<Words>, Ent
     }
     let routine = lowerer.b.finish(lowerer.routine);
 
-    let slots = run(&routine, frames[level], ARGUMENTS).filter(|slots| slots[VALUE + 3] == 0);
-    Ok(slots.map(|slots| [slots[VALUE], slots[VALUE + 1], slots[VALUE + 2]]))
+    let slots = run(&routine, frames[level], ARGUMENTS);
+    Ok((slots[VALUE + 3] == 0).then(|| [slots[VALUE], slots[VALUE + 1], slots[VALUE + 2]]))
 }
 
 /// Numbers and conditions over the frame that is variable 0, lowered once to be read on many frames.
@@ -63,18 +63,18 @@ impl Gauge {
 
     /// `None` is unknown.
     pub fn read(&self, frame: &[u8]) -> Vec<Option<u64>> {
-        let Some(slots) = run(&self.routine, frame, VALUE + 2 * self.values) else { return vec![None; self.values] };
+        let slots = run(&self.routine, frame, VALUE + 2 * self.values);
         slots[VALUE..].chunks(2).take(self.values).map(|pair| (pair[1] == 0).then_some(pair[0])).collect()
     }
 }
 
 /// The slots after a routine has run on a frame. Those of its calls' arguments start at `arguments`.
-fn run(routine: &Routine, data: &[u8], arguments: usize) -> Option<Vec<u64>> {
+fn run(routine: &Routine, data: &[u8], arguments: usize) -> Vec<u64> {
     let mut specimen = Specimen { data, packet: &outermost(data), arguments };
     let (mut slots, mut registers) = (vec![0; routine.slots], vec![0; routine.registers as usize]);
     let memory = Memory { slots: &mut slots, counters: &mut [], registers: &mut registers };
     let _ = interpret(routine, &routine.body, memory, &mut specimen, &mut Usage::of(routine));
-    Some(slots)
+    slots
 }
 
 /// The largest plain parts that depend on nothing but one of the `others`, if they are all that does.
