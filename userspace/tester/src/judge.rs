@@ -92,9 +92,9 @@ mod tests {
     fn a_failure_in_the_last_moment_is_among_the_failures() {
         let mut sources = Sources::prelude();
         let contract = r#"protocol once
-            state heard per link { any: bool }
-            on frame f { heard.any = true }
-            must alone "There is only one frame." on frame f ensure not known(heard.any)"#;
+            state heard per link forget after 1s { seen: bool }
+            on frame f { heard.seen = true }
+            must alone "There is only one frame." on frame f ensure not known(heard.seen)"#;
         sources.add_text("once.contract", contract);
         let program = compile(&sources, &Profile::default(), &Choice::default()).unwrap();
         let mut judge = Judge::new(Rulebook::new(program, Profile::default(), Settings::default()).unwrap());
