@@ -13,16 +13,14 @@ fn a_sound_router_passes_with_every_stream_and_a_busy_control_plane() -> Result 
     let options = format!("soak --lab router --trial 500ms --rate 20k --flows 1000000 --workers 2 {streams} {control}");
     let report = stress(&Folder::new()?, &options)?;
     report.assert_nothing_fails();
-    // On a busy machine a real router drops a few.
-    let nearly_all = |came: u64, sent: u64| came <= sent && came * 100 >= sent * 95;
-    assert!(nearly_all(total(&report, "received"), total(&report, "sent")), "{}", report.ran.stdout);
+    assert_eq!(total(&report, "received"), total(&report, "sent"), "{}", report.ran.stdout);
     assert_eq!(total(&report, "judged"), total(&report, "received"));
 
     let sides = trials(&report).last().unwrap()["side_streams"].as_array().unwrap();
     let count =
         |name: &str, count: &str| sides.iter().find(|side| side["name"] == name).unwrap()[count].as_u64().unwrap();
     assert!(count("expiring4", "errors") > 0 && count("expiring6", "errors") > 0 && count("neighbour6", "sent") > 0);
-    assert!(nearly_all(count("last_fragment6", "forwarded"), count("last_fragment6", "sent")));
+    assert_eq!(count("last_fragment6", "forwarded"), count("last_fragment6", "sent"));
     let passed =
         ["time-to-live.reduced", "hop-limit.decremented"].map(|id| report.counts(&format!("forwarding.{id}"))[0]);
     let beside: u64 = sides.iter().map(|side| side["forwarded"].as_u64().unwrap()).sum();
@@ -113,7 +111,11 @@ fn a_scenario_can_run_over_background_load() -> Result {
         ("nd.resolution.multicast --lab host --load 20k".to_owned(), "pass"),
     ] {
         let found = verdict(&options)?;
-        assert!(found == expected || found == "starved", "{found} with {options}");
+        if found == "starved" {
+            wirejudge_lab::say_skipped(&format!("the machine is too busy for {options}"));
+        } else {
+            assert_eq!(found, expected, "with {options}");
+        }
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -224,18 +224,6 @@ impl Conductor<'_> {
             timeline: if has_timeline { tally.timeline.moments() } else { Vec::new() },
         };
         Ok(Outcome { trial, tally })
-    }
-}
-
-impl Order {
-    fn is_sent(&self) -> bool {
-        self.counters.iter().all(|counters| counters.is_done.load(Acquire))
-    }
-
-    /// How many frames have been sent, and how many are back.
-    fn totals(&self) -> (u64, u64) {
-        let counters = || self.counters.iter();
-        (counters().map(|own| own.sent.load(Relaxed)).sum(), counters().map(|own| own.received.load(Relaxed)).sum())
     }
 }
 

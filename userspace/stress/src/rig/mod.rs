@@ -2,24 +2,24 @@
 
 mod conduct;
 mod feed;
+mod order;
 mod worker;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use crossbeam::channel::{self, Receiver, Sender};
-use crossbeam::utils::CachePadded;
 use wirejudge_port::live::{Duplex, LiveError};
 
+use crate::Plan;
 use crate::account::Tally;
-use crate::gallery::{Gallery, Setting};
+use crate::gallery::Gallery;
 use crate::traffic::{End, Stamp};
-use crate::{Load, Plan};
 pub use conduct::{Conductor, Hooks};
 use feed::Queues;
+use order::Order;
 use worker::Worker;
 
 /// Gives the frame that answers one that came at a side, such as an advertisement for a solicitation.
@@ -34,30 +34,6 @@ pub struct Rig {
     control_rate: u64,
     trials: u8,
     last_frame: Instant,
-}
-
-/// One trial, as the workers and their conductor share it.
-struct Order {
-    setting: Setting,
-    load: Load,
-    number: u8,
-    /// Of each side stream, if they are sent.
-    control_rate: Option<u64>,
-    /// Send no more.
-    is_halted: AtomicBool,
-    /// Read what is waiting, and hand in the tally.
-    is_drained: AtomicBool,
-    /// Hand it in now.
-    is_abandoned: AtomicBool,
-    counters: Vec<CachePadded<Counters>>,
-}
-
-#[derive(Default)]
-struct Counters {
-    sent: AtomicU64,
-    received: AtomicU64,
-    /// The worker has sent all.
-    is_done: AtomicBool,
 }
 
 impl Rig {

@@ -56,9 +56,7 @@ impl Worker {
         let mut curator = Curator::new(self.gallery.clone(), setting.clone());
         let mut feeder = Feeder::new(order, self.index);
         let dropped_before = self.dropped();
-        while live::now() < setting.began {
-            std::hint::spin_loop();
-        }
+        order.await_start(self.index);
         let clock = || live::now().0 - setting.began.0;
         let longest = order.load.longest().as_nanos() as u64;
         // A router that is being reset is not yet the one that the profile describes: it lacks its routes.
