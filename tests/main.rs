@@ -13,7 +13,7 @@ macro_rules! needs_lab {
 macro_rules! needs_shared {
     () => {{
         let Some(shared) = std::env::var_os("WIREJUDGE_SHARED") else {
-            eprintln!("skipped: WIREJUDGE_SHARED is not set");
+            wirejudge_lab::say_skipped("WIREJUDGE_SHARED is not set");
             return Ok(());
         };
         std::path::PathBuf::from(shared)

@@ -18,6 +18,8 @@ use crate::support::{BINARY, Folder, Ran, Result};
 
 /// A command that still runs after this long has taken its options and files, and is interrupted.
 const LONG: Duration = Duration::from_secs(2);
+/// The shell's status for a command that SIGINT has ended.
+const INTERRUPTED: i32 = 130;
 const WRITING: [&str; 6] = ["--report", "--events", "--evidence", "--record", "--write", ">"];
 
 fn root() -> PathBuf {
@@ -58,8 +60,8 @@ fn every_command_is_accepted_and_runs() -> Result {
                     };
                     provide_files(&rig.folder, &page, &words)?;
                     let ran = run(&rig, line.trim_start_matches("sudo "))?;
-                    let refused = matches!(ran.status, Some(2 | 101 | 126 | 127));
-                    assert!(!refused, "{}: `{line}` said\n{}", path.display(), ran.stderr);
+                    let ended_well = matches!(ran.status, Some(0 | 1 | 3 | INTERRUPTED));
+                    assert!(ended_well, "{}: `{line}` ended with {:?}\n{}", path.display(), ran.status, ran.stderr);
                     commands += 1;
                 }
                 _ => {}

@@ -182,12 +182,7 @@ impl Report {
 
 /// Says so if a tool that a test needs is not installed. In CI all are.
 pub fn is_missing(tool: &str) -> bool {
-    let missing = Command::new(tool).arg("--version").output().is_err();
-    if missing {
-        assert!(std::env::var_os("CI").is_none(), "{tool} is not installed");
-        eprintln!("skipped: {tool} is not installed");
-    }
-    missing
+    !wirejudge_lab::installed_or_skip(tool)
 }
 
 /// Waits for something that takes another process a moment.

@@ -20,8 +20,10 @@ mod guest;
 mod namespace;
 mod privilege;
 mod setup;
+mod skipping;
 
 pub use device::{Lab, Plan};
 pub use namespace::Namespace;
-pub use privilege::{privileged, privileged_or_skip};
+pub use privilege::privileged;
 pub use setup::Veth;
+pub use skipping::{installed_or_skip, privileged_or_skip, say_skipped};

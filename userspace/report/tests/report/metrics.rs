@@ -62,7 +62,7 @@ fn every_metric_is_documented() {
 
 #[test]
 fn promtool_finds_no_fault() {
-    if crate::is_missing("promtool") {
+    if !wirejudge_lab::installed_or_skip("promtool") {
         return;
     }
     for sample in [Sample::clean(), Sample::troubled(), Sample::hostile()] {
