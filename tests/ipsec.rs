@@ -1,9 +1,9 @@
 //! AH and ESP as Scapy and other implementations make them.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::{env, fs};
+use std::sync::LazyLock;
 
 use crate::support::live::Rig;
 use crate::support::{Folder, Report, Result};
@@ -12,15 +12,30 @@ use crate::support::{Folder, Report, Result};
 const SECRET: &str = "only the two ends";
 const SUBJECT: &str = "--subject 2001:db8::2";
 
-fn run_scapy(folder: &Folder) -> Result {
-    folder.write("ipsec.py", include_str!("support/ipsec.py"))?;
-    folder.tool("/usr/bin/python3", "-W ignore ipsec.py").map(drop)
+/// Scapy is slow, so it writes the captures and key files once for all tests.
+fn provide_files(folder: &Folder) -> Result {
+    fn make() -> Result<Vec<(String, Vec<u8>)>> {
+        let folder = Folder::new()?;
+        folder.write("ipsec.py", include_str!("support/ipsec.py"))?;
+        folder.tool("/usr/bin/python3", "-W ignore ipsec.py")?;
+        folder.tool("ls", "")?.lines().map(|name| Ok((name.to_owned(), folder.read(name)?))).collect()
+    }
+    static FILES: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| make().unwrap());
+    FILES.iter().try_for_each(|(name, bytes)| {
+        folder.write(name, bytes)?;
+        Ok(fs::set_permissions(folder.path(name), fs::Permissions::from_mode(0o600))?)
+    })
 }
 
 fn captures() -> Result<Folder> {
     let folder = Folder::new()?;
-    run_scapy(&folder)?;
+    provide_files(&folder)?;
     Ok(folder)
+}
+
+fn replay(rig: &Rig, capture: &str) -> Result<u64> {
+    let frames = String::from_utf8(rig.folder.read(&format!("{capture}.frames"))?)?;
+    rig.send(frames.lines().map(|line| hex::decode(line).unwrap()))
 }
 
 /// Asserts which requirements failed, each with its last frame.
@@ -156,15 +171,27 @@ fn no_output_holds_a_key_or_a_decrypted_byte() -> Result {
 fn a_live_run_decrypts_and_records_only_what_was_on_the_wire() -> Result {
     needs_lab!();
     let rig = Rig::new()?;
-    run_scapy(&rig.folder)?;
-    let frames = rig.folder.read("careless.frames")?;
+    provide_files(&rig.folder)?;
     let watcher = rig.watch("-i near0 --keys right.toml --record all.pcapng")?;
-    rig.send(String::from_utf8(frames)?.lines().map(|line| hex::decode(line).unwrap()))?;
+    replay(&rig, "careless")?;
     watcher.awaits("verdicts_total", &["udp.length.within-packet", "pass"], 15)?;
     let metrics = watcher.get("/metrics")?;
     let report = watcher.stop()?;
     assert_eq!(report.counts("esp.integrity.correct")[1], 1);
     assert_discreet(&rig.folder, &[rig.folder.read("all.pcapng")?, metrics.into(), report.ran.stderr.into()])
+}
+
+#[test]
+fn with_keys_the_kernel_keeps_back_no_esp() -> Result {
+    needs_lab!();
+    let rig = Rig::new()?;
+    provide_files(&rig.folder)?;
+    let watcher = rig.watch("-i near0 --keys right.toml --only icmp.checksum")?;
+    replay(&rig, "faults")?;
+    replay(&rig, "extended")?;
+    // Of the four that are sound, one is in UDP.
+    assert_eq!(watcher.stop()?.counts("icmp.checksum.correct"), [4, 1, 0]);
+    Ok(())
 }
 
 #[test]
@@ -185,11 +212,7 @@ fn a_key_file_is_guarded() -> Result {
 
 #[test]
 fn the_captures_of_tcpdumps_tests_decrypt_to_sound_pings() -> Result {
-    let Some(shared) = env::var_os("WIREJUDGE_SHARED") else {
-        eprintln!("skipped: WIREJUDGE_SHARED is not set");
-        return Ok(());
-    };
-    let (folder, captures) = (Folder::new()?, Path::new(&shared).join("captures"));
+    let (captures, folder) = (needs_shared!().join("captures"), Folder::new()?);
     let key_after = |file: &str, lead: &str| -> Result<String> {
         let text = fs::read_to_string(captures.join(file))?;
         Ok(text.split_once(lead).expect("the key is there").1.chars().take_while(char::is_ascii_hexdigit).collect())

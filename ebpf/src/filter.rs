@@ -13,6 +13,7 @@ const IPV4: u16 = 0x0800;
 const IPV6: u16 = 0x86dd;
 const UDP: u8 = 17;
 const VXLAN_PORT: u16 = 4789;
+const LINUX_VXLAN_PORT: u16 = 8472;
 const GENEVE_PORT: u16 = 6081;
 const MOST_TAGS: usize = 4;
 
@@ -82,7 +83,7 @@ fn payload(frame: &impl Bytes, ether_type: u16, protocol: u8, start: u32) -> Opt
     match protocol {
         // IP in IP, GRE, AH and MPLS in IP can carry anything.
         4 | 41 | 47 | 51 | 137 => None,
-        UDP if matches!(frame.u16_at(start + 2)?, VXLAN_PORT | GENEVE_PORT) => None,
+        UDP if matches!(frame.u16_at(start + 2)?, VXLAN_PORT | LINUX_VXLAN_PORT | GENEVE_PORT) => None,
         _ => Some(bit(ether_type.into())? && bit(FIRST_PROTOCOL_BIT + u32::from(protocol))?),
     }
 }

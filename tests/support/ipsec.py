@@ -1,7 +1,6 @@
 """Writes captures of AH and ESP as Scapy makes them, with key files, into the current folder."""
 
 import itertools
-import os
 import random
 
 from scapy.layers.inet import ICMP, IP, UDP, IPOption_Router_Alert, IPOption_RR
@@ -156,7 +155,6 @@ write("transit", in_transit())
 write("extended", extended_and_in_udp())
 write("faults", faults())
 conversations()
-os.umask(0o077)
 for file_name, text in key_files.items():
     with open(f"{file_name}.toml", "w", encoding="utf-8") as file:
         file.write(text)

@@ -33,6 +33,8 @@ fn only_what_is_surely_unwanted_stays_in_the_kernel() -> Result {
         ipv6(0),                   // an extension header
         ipv4(0x45, 0, 47, 9),      // GRE
         ipv4(0x47, 0, UDP, 4789),  // VXLAN, after options
+        ipv4(0x45, 0, UDP, 8472),  // VXLAN on Linux's port
+        ipv4(0x45, 0, UDP, 6081),  // Geneve
         ipv4(0x45, 1, UDP, 9),     // a later fragment, perhaps of a tunnel's packet
         ipv4(0x55, 0, TCP, 9),     // the wrong version
         other(0x8847),             // MPLS

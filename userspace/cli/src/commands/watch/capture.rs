@@ -9,6 +9,8 @@ use crate::console;
 use crate::session::Session;
 
 const IP_ETHER_TYPES: [u16; 2] = [0x0800, 0x86dd];
+/// ESP, and UDP for the ESP in it. With keys, they may hold any packet.
+const MAY_BE_ENCRYPTED: [u8; 2] = [50, 17];
 
 /// Each interface with its port, from arguments such as `eth0` and `eth1+eth2`.
 pub fn interfaces(session: &Session, links: &[String]) -> Result<Vec<(String, Port)>> {
@@ -31,14 +33,17 @@ pub fn interfaces(session: &Session, links: &[String]) -> Result<Vec<(String, Po
 }
 
 /// Keeps in the kernel what no contract looks at.
-pub fn filter(needed: &Traffic) -> Filter {
+pub fn filter(session: &Session, needed: &Traffic) -> Filter {
     if needed.everything {
         return Filter::default();
     }
     let needs_all_ip = IP_ETHER_TYPES.iter().any(|ether_type| needed.ethertypes.contains(ether_type));
-    let mut ether_types = needed.ethertypes.clone();
-    if !needed.protocols.is_empty() {
+    let (mut ether_types, mut protocols) = (needed.ethertypes.clone(), needed.protocols.clone());
+    if !protocols.is_empty() {
         ether_types.extend(IP_ETHER_TYPES);
+        if session.keyring().is_some() {
+            protocols.extend(MAY_BE_ENCRYPTED);
+        }
     }
-    Filter { ether_types: Some(ether_types), ip_protocols: (!needs_all_ip).then(|| needed.protocols.clone()) }
+    Filter { ether_types: Some(ether_types), ip_protocols: (!needs_all_ip).then_some(protocols) }
 }

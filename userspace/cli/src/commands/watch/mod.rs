@@ -46,7 +46,8 @@ pub fn run(given: &Arguments) -> Result<Status> {
     let server = listen::bind(arguments.listen)?;
     let interruption = Interruption::listen()?;
     allow_many_files();
-    let (roster, (sources, description)) = Roster::open(&session, arguments, capture::filter(&program.needed))?;
+    let (roster, (sources, description)) =
+        Roster::open(&session, arguments, capture::filter(&session, &program.needed))?;
 
     let probe =
         Probe { rules_version: program.version(), started: live::now(), interfaces: roster.len(), ..Probe::default() };

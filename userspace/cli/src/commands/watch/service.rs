@@ -104,7 +104,7 @@ impl Service<'_> {
         );
 
         let (version, requirements, filter) =
-            (program.version(), program.requirements.len(), capture::filter(&program.needed));
+            (program.version(), program.requirements.len(), capture::filter(&session, &program.needed));
         let rulebook = session.rulebook(program, self.workers, self.seed, Compile::AtStart)?;
         self.roster.widen(&filter)?;
         let emptied = controls.reload(rulebook);
