@@ -37,6 +37,10 @@ fn names_and_patterns_go_together_but_not_with_a_mirror() -> Result {
     needs_lab!();
     let rig = Rig::new()?;
     rig.near.veth("near1", &rig.far, "far1", Veth::default())?;
+    // A name may have any bytes, and so may an alias.
+    let odd = r#"ip link set near1 down name n\'1 alias "$(printf 'caf\351')" && ip link set n\'1 up &&
+                 ip link add "$(printf 'x\351')" type bridge"#;
+    rig.near.run(&format!("sh -c {}", shlex::try_quote(odd)?))?;
     let watcher = rig.watch(&format!("-i near0 'n*' {ONLY}"))?;
     rig.send([remark(1)])?;
     rig.transmitter("far1", 0)?.send([remark(2)])?;

@@ -6,7 +6,7 @@ use super::error::{Doing, LiveError};
 use super::feed::Feed;
 use super::kernel::ethtool::{Ethtool, VlanOffloadOff};
 use super::kernel::hook::Link;
-use super::kernel::netlink::Interface;
+use super::kernel::interface::Interface;
 use super::kernel::privilege;
 use super::kernel::programs::{KernelFilter, LossCounters};
 use super::kernel::promiscuous::Promiscuous;

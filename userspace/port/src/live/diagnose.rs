@@ -3,7 +3,8 @@
 use aya::util::KernelVersion;
 
 use super::kernel::ethtool::{Ethtool, VLAN_STRIPPING};
-use super::kernel::netlink::{Interface, Netlink};
+use super::kernel::interface::Interface;
+use super::kernel::netlink::Netlink;
 use super::kernel::privilege;
 use super::kernel::xsk::BUFFER_ROOM;
 use super::{LiveError, Mode, guard};

@@ -18,6 +18,8 @@ pub trait Feed: Send {
 pub struct Timeline<'a> {
     pub batch: &'a mut Batch,
     pub port: Port,
+    /// When the capture was stopped; until then, [`Time::END`].
+    pub end: Time,
 }
 
 impl Timeline<'_> {

@@ -4,7 +4,8 @@ use std::net::IpAddr;
 
 use wirejudge_model::Mac;
 
-use super::kernel::netlink::{Interface, Netlink};
+use super::kernel::interface::Interface;
+use super::kernel::netlink::Netlink;
 use super::{LiveError, Mode};
 
 /// What a tester must know of an interface before it sends there.

@@ -10,7 +10,8 @@ use super::attachment::{Attachment, Plan};
 use super::error::{Doing, LiveError};
 use super::kernel::ethtool::Ethtool;
 use super::kernel::events::LinkEvents;
-use super::kernel::netlink::{Interface, Netlink};
+use super::kernel::interface::Interface;
+use super::kernel::netlink::Netlink;
 use super::status::Status;
 use super::{Filter, clock, guard};
 

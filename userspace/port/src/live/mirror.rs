@@ -10,7 +10,7 @@ use super::clock::{self, MILLISECOND};
 use super::error::{Doing, LiveError};
 use super::feed::{Feed, Timeline};
 use super::kernel::hook::{Hook, Link};
-use super::kernel::netlink::Interface;
+use super::kernel::interface::Interface;
 use super::kernel::privilege;
 use super::kernel::programs::Programs;
 use super::kernel::xsk::{BUFFER_BYTES, Drops, Receiver};
@@ -80,8 +80,10 @@ impl Queue {
     fn look(&mut self, now: Time, timeline: &mut Timeline) {
         let drops = self.receiver.drops().unwrap_or(self.drops);
         self.stamped = self.receiver.waiting();
-        if self.stamped > 0 && now.0 > self.stamp.0 + STALL {
-            timeline.gap(GapCause::Stall, now, 0);
+        // This thread may have lost the processor since `now`, and then frames would seem earlier than they were.
+        let counted = clock::now().min(timeline.end);
+        if self.stamped > 0 && counted.0 > self.stamp.0 + STALL {
+            timeline.gap(GapCause::Stall, counted, 0);
         }
         timeline.loss(GapCause::RingFull, now, drops.ring_full - self.drops.ring_full);
         timeline.loss(GapCause::NoBuffer, now, drops.no_buffer - self.drops.no_buffer);
@@ -103,5 +105,39 @@ impl Feed for Queue {
 
     fn descriptor(&self) -> RawFd {
         self.receiver.descriptor()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+    use std::time::Duration;
+
+    use wirejudge_lab::{Namespace, Veth, privileged_or_skip};
+    use wirejudge_model::{Batch, Event, Port};
+
+    use super::*;
+    use crate::live::kernel::netlink::Netlink;
+    use crate::live::{Mode, Transmitter};
+
+    #[test]
+    fn a_frame_that_comes_while_the_reader_is_held_up_in_a_read_lies_in_a_stall() {
+        if !privileged_or_skip() {
+            return;
+        }
+        let node = Namespace::silent().unwrap();
+        node.veth("near0", &node, "far0", Veth::default()).unwrap();
+        let (mode, filter) = (Mode::Mirror { force: false }, Filter::default());
+        let plan = Plan { name: "near0".into(), mode, filter, interfaces: 1, quiet: false };
+        let mut parts = node.enter(|| attach(&plan, &Netlink::open()?.require("near0")?, 1)).unwrap();
+
+        let read_began = clock::now();
+        thread::sleep(Duration::from_nanos(STALL));
+        let sent = clock::now();
+        node.enter(|| Transmitter::open("far0")?.send([[2; 60]])).unwrap();
+        let mut batch = Batch::default();
+        parts.feeds[0].drain(read_began, 1, &mut Timeline { batch: &mut batch, port: Port::default(), end: Time::END });
+        let events: Vec<_> = batch.records.iter().map(|record| record.event).collect();
+        assert!(matches!(events[..], [Event::Gap(gap), Event::Frame(_)] if gap.until > sent), "{events:?}");
     }
 }

@@ -29,6 +29,7 @@ pub struct Reader {
 /// What the shared status means for one read.
 struct News {
     now: Time,
+    end: Time,
     outage: bool,
     missed: u64,
     /// The feeds get nothing more.
@@ -53,8 +54,10 @@ impl Reader {
             self.delivery = status.collect(self.lane);
         }
         let ended = status.stopped.is_some() && !status.attached && self.delivery.feeds.is_empty();
+        let end = status.stopped.unwrap_or(Time::END);
         News {
-            now: status.stopped.map_or(now, |stopped| stopped.min(now)),
+            now: now.min(end),
+            end,
             outage: mem::replace(&mut self.changes_seen, status.changes) != status.changes || status.blind,
             missed: mem::take(&mut status.missed),
             retired: !self.delivery.feeds.is_empty() && !status.is_current(&self.delivery),
@@ -74,9 +77,8 @@ impl Source for Reader {
     fn read(&mut self, batch: &mut Batch) -> Progress {
         batch.clear();
         batch.watermark = self.watermark;
-        let mut timeline = Timeline { batch, port: self.port };
-
-        let News { now, outage, missed, retired, farewell } = self.news();
+        let News { now, end, outage, missed, retired, farewell } = self.news();
+        let mut timeline = Timeline { batch, port: self.port, end };
         if outage && self.outage_until.0 < now.0 + OUTAGE_LEASE / 2 {
             self.outage_until = Time(now.0 + OUTAGE_LEASE);
             timeline.gap(GapCause::LinkDown, self.outage_until, 0);

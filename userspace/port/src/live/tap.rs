@@ -12,7 +12,7 @@ use super::clock::{self, MILLISECOND};
 use super::error::{Doing, LiveError};
 use super::feed::{Feed, Timeline};
 use super::kernel::hook::{Hook, Link};
-use super::kernel::netlink::Interface;
+use super::kernel::interface::Interface;
 use super::kernel::programs::{LossCounters, Programs};
 use super::shared::Header;
 

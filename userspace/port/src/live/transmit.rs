@@ -30,7 +30,7 @@ impl Transmitter {
     ///
     /// After an error some of the frames may have gone, and the transmitter should be opened anew.
     pub fn send(&mut self, frames: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<usize, LiveError> {
-        let mut offered = 0;
+        let mut offered: usize = 0;
         for frame in frames {
             let frame = frame.as_ref();
             let (length, least, most) = (frame.len(), ETHERNET_HEADER, Sender::LONGEST_FRAME);
@@ -41,6 +41,6 @@ impl Transmitter {
             self.sender.queue(frame, |_| {}).doing(&self.action)?;
             offered += 1;
         }
-        Ok(offered - self.sender.finish().doing(&self.action)?)
+        Ok(offered.saturating_sub(self.sender.finish().doing(&self.action)?))
     }
 }

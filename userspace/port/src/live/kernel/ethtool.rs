@@ -8,7 +8,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 
 use rustix::net::{AddressFamily, SocketFlags, SocketType, netdevice, socket_with};
 
-use super::netlink::Interface;
+use super::interface::Interface;
 use crate::live::LiveError;
 use crate::live::error::Doing;
 

@@ -5,7 +5,8 @@ use netlink_packet_route::AddressFamily;
 use netlink_packet_route::link::LinkHeader;
 use netlink_sys::{Socket, SocketAddr};
 
-use super::netlink::{Netlink, is_running};
+use super::interface::is_running;
+use super::netlink::Netlink;
 use crate::live::LiveError;
 use crate::live::error::Doing;
 

@@ -3,6 +3,7 @@
 pub mod ethtool;
 pub mod events;
 pub mod hook;
+pub mod interface;
 pub mod netlink;
 pub mod privilege;
 pub mod programs;

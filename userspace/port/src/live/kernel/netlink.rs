@@ -3,102 +3,19 @@
 use std::io;
 use std::net::IpAddr;
 
-use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkBuffer, NetlinkMessage, NetlinkPayload};
-use netlink_packet_route::address::{AddressAttribute, AddressMessage};
-use netlink_packet_route::link::{
-    InfoKind, LinkAttribute, LinkFlags, LinkHeader, LinkInfo, LinkLayerType, LinkMessage, LinkXdp,
+use netlink_packet_core::{
+    NLM_F_DUMP, NLM_F_REQUEST, NetlinkBuffer, NetlinkDeserializable, NetlinkMessage, NetlinkPayload,
 };
+use netlink_packet_route::address::{AddressAttribute, AddressMessage};
+use netlink_packet_route::link::{LinkAttribute, LinkMessage};
 use netlink_packet_route::route::{RouteAddress, RouteAttribute, RouteMessage};
 use netlink_packet_route::{AddressFamily, RouteNetlinkMessage as Message};
 use netlink_sys::Socket;
 use netlink_sys::protocols::NETLINK_ROUTE;
-use wirejudge_model::Mac;
 
+use super::interface::Interface;
 use crate::live::LiveError;
 use crate::live::error::Doing;
-
-#[derive(Clone, Debug, Default)]
-pub struct Interface {
-    pub name: String,
-    pub index: u32,
-    pub link_type: LinkLayerType,
-    /// Up, with a carrier.
-    pub running: bool,
-    /// How often the carrier has come or gone.
-    pub carrier_changes: u32,
-    pub mtu: u32,
-    pub mac: Option<Mac>,
-    pub receive_queues: u32,
-    pub master: Option<u32>,
-    /// The interface that this one is stacked on, as a VLAN or a macvlan is.
-    pub lower: Option<u32>,
-    pub xdp_program: Option<u32>,
-    pub received: u64,
-    /// Frames that the card or the driver had no room for.
-    pub missed: u64,
-}
-
-impl Interface {
-    pub fn is_ethernet(&self) -> bool {
-        self.link_type == LinkLayerType::Ether
-    }
-
-    pub fn is_loopback(&self) -> bool {
-        self.link_type == LinkLayerType::Loopback
-    }
-
-    pub fn has_ethernet_header(&self) -> bool {
-        self.is_ethernet() || self.is_loopback()
-    }
-
-    pub fn is_plain_ip(&self) -> bool {
-        use LinkLayerType as Type;
-        matches!(self.link_type, Type::None | Type::Ppp | Type::Rawip | Type::Sit | Type::Tunnel | Type::Tunnel6)
-    }
-}
-
-impl From<LinkMessage> for Interface {
-    fn from(LinkMessage { header, attributes, .. }: LinkMessage) -> Self {
-        let (index, link_type) = (header.index, header.link_layer_type);
-        let mut interface = Self { index, link_type, running: is_running(&header), ..Self::default() };
-        let mut stacked_here = true;
-        for attribute in attributes {
-            match attribute {
-                LinkAttribute::IfName(name) => interface.name = name,
-                LinkAttribute::CarrierChanges(changes) => interface.carrier_changes = changes,
-                LinkAttribute::Address(octets) if let [a, b, c, d, e, f] = octets[..] => {
-                    interface.mac = Some(Mac(u64::from_be_bytes([0, 0, a, b, c, d, e, f])));
-                }
-                LinkAttribute::Mtu(mtu) => interface.mtu = mtu,
-                LinkAttribute::NumRxQueues(queues) => interface.receive_queues = queues,
-                LinkAttribute::Controller(master) => interface.master = Some(master),
-                LinkAttribute::Link(lower) => interface.lower = Some(lower),
-                // For a veth, the attribute above names the peer.
-                LinkAttribute::LinkInfo(info) if info.contains(&LinkInfo::Kind(InfoKind::Veth)) => stacked_here = false,
-                LinkAttribute::LinkNetNsId(_) => stacked_here = false,
-                LinkAttribute::Stats64(stats) => {
-                    (interface.received, interface.missed) =
-                        (stats.rx_packets, stats.rx_missed_errors + stats.rx_fifo_errors);
-                }
-                LinkAttribute::Xdp(xdp) => interface.xdp_program = xdp.iter().find_map(program_id),
-                _ => {}
-            }
-        }
-        interface.lower = interface.lower.filter(|&lower| stacked_here && lower != index);
-        interface
-    }
-}
-
-pub(super) fn is_running(header: &LinkHeader) -> bool {
-    header.flags.contains(LinkFlags::Up | LinkFlags::LowerUp)
-}
-
-fn program_id(attribute: &LinkXdp) -> Option<u32> {
-    match *attribute {
-        LinkXdp::DrvProgId(id) | LinkXdp::SkbProgId(id) | LinkXdp::HwProgId(id) => Some(id),
-        _ => None,
-    }
-}
 
 pub struct Netlink(pub(super) Socket);
 
@@ -130,9 +47,8 @@ impl Netlink {
         self.links(LinkMessage::default(), NLM_F_DUMP).doing("list the interfaces")
     }
 
-    /// Fit for showing in a terminal.
     pub fn names(&self) -> Result<Vec<String>, LiveError> {
-        Ok(self.interfaces()?.iter().map(|interface| interface.name.escape_debug().to_string()).collect())
+        Ok(self.interfaces()?.into_iter().map(|interface| interface.name).collect())
     }
 
     pub fn addresses(&self, index: u32) -> Result<Vec<IpAddr>, LiveError> {
@@ -176,15 +92,11 @@ impl Netlink {
 
     fn links(&self, question: LinkMessage, flags: u16) -> io::Result<Vec<Interface>> {
         let mut interfaces = Vec::new();
-        self.ask(Message::GetLink(question), flags, |answer| {
-            if let Message::NewLink(link) = answer {
-                interfaces.push(link.into());
-            }
-        })?;
+        self.ask(Message::GetLink(question), flags, |interface| interfaces.push(interface))?;
         Ok(interfaces)
     }
 
-    fn ask(&self, question: Message, flags: u16, mut each: impl FnMut(Message)) -> io::Result<()> {
+    fn ask<A: NetlinkDeserializable>(&self, question: Message, flags: u16, mut each: impl FnMut(A)) -> io::Result<()> {
         let mut request = NetlinkMessage::from(question);
         request.header.flags = NLM_F_REQUEST | flags;
         request.finalize();
@@ -197,7 +109,7 @@ impl Netlink {
             let (datagram, _) = self.0.recv_from_full()?;
             let mut rest = &datagram[..];
             while let Ok(part) = NetlinkBuffer::new_checked(rest) {
-                match NetlinkMessage::<Message>::deserialize(rest).map(|answer| answer.payload) {
+                match NetlinkMessage::<A>::deserialize(rest).map(|answer| answer.payload) {
                     Ok(NetlinkPayload::InnerMessage(message)) => each(message),
                     Ok(NetlinkPayload::Error(error)) => return Err(error.to_io()),
                     Ok(_) => return outcome,

@@ -8,7 +8,7 @@ use aya::{Ebpf, EbpfLoader, include_bytes_aligned};
 use aya_obj::generated::bpf_map_type::BPF_MAP_TYPE_RINGBUF;
 
 use super::hook::Hook;
-use super::netlink::Interface;
+use super::interface::Interface;
 use crate::live::error::Doing;
 use crate::live::shared::{FILTER_WORDS, Settings};
 use crate::live::{Filter, LiveError};

@@ -18,7 +18,7 @@ use xsk_rs::{CompQueue, FillQueue, FrameDesc, RxQueue, Socket, TxQueue, Umem};
 pub use receiver::{Drops, Receiver};
 pub use sender::Sender;
 
-use super::netlink::Interface;
+use super::interface::Interface;
 use crate::live::LiveError;
 use crate::live::error::Doing;
 

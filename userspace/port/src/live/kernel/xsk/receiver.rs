@@ -9,7 +9,7 @@ use xsk_rs::{FillQueue, FrameDesc, RxQueue, Umem};
 
 use super::{Bound, choices};
 use crate::live::LiveError;
-use crate::live::kernel::netlink::Interface;
+use crate::live::kernel::interface::Interface;
 
 /// Buffers are far apart and another core wrote them, so each is fetched this many before its turn.
 const READ_AHEAD: usize = 12;

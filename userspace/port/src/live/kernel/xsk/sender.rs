@@ -10,7 +10,7 @@ use xsk_rs::{CompQueue, FrameDesc, TxQueue, Umem};
 
 use super::{BUFFER_ROOM, Bound, COPY, PATIENCE, descriptor};
 use crate::live::LiveError;
-use crate::live::kernel::netlink::Interface;
+use crate::live::kernel::interface::Interface;
 
 pub struct Sender {
     tx: TxQueue,
