@@ -103,6 +103,28 @@ fn a_dead_device_is_one_error_and_is_brought_back_if_it_can_be() -> Result {
 }
 
 #[test]
+fn a_device_is_reset_before_a_test_is_tried_again_and_a_reset_that_fails_says_why() -> Result {
+    needs_lab!();
+    let bench = Bench::new(
+        r#"[equipment]
+           device = { stall = {}, reset = {} }
+           [[instance]]
+           kind = "device"
+           devices = ["dut1"]
+           commands.stall = "echo stall >>done; mkdir once || exit 0; kill -STOP $PPID; sleep 0.3; kill -CONT $PPID"
+           commands.reset = "echo reset >>done"
+           [[instance]]
+           kind = "device"
+           commands = { stall = "true", reset = "echo wrong password >&2; false" }"#,
+    )?;
+    let report = bench.test("mine.bench.stalled --force")?;
+    assert_verdicts(&report, &["pass", "inconclusive"]);
+    assert!(bench.folder.read("done")?.starts_with(b"stall\nreset\nstall\nreset\n"));
+    assert!(report.has_problem("dut2 could not be reset") && report.has_problem("wrong password"));
+    Ok(())
+}
+
+#[test]
 fn no_device_is_tested_while_one_is_on_a_link_in_use_or_has_no_agent() -> Result {
     needs_lab!();
     let bench = Bench::new("")?;

@@ -4,7 +4,7 @@ use std::thread;
 
 use serde_json::Value;
 
-use super::{folder, test, text};
+use super::{assert_verdicts, folder, test, text};
 use crate::support::Result;
 
 /// The tests mostly wait.
@@ -35,4 +35,15 @@ fn each_fault_is_blamed_on_its_requirement() -> Result {
         let threads: Vec<_> = (0..AT_ONCE).map(|first| scope.spawn(move || share(first))).collect();
         threads.into_iter().try_for_each(|thread| thread.join().unwrap())
     })
+}
+
+#[test]
+fn a_deaf_device_passes_no_test_of_what_it_must_ignore() -> Result {
+    needs_lab!();
+    let deaf = "nft 'table inet fault { chain c { type filter hook prerouting priority -500; drop; }; }'";
+    let tests = "socket.unicast.bad-checksum socket.raw.bad-checksum socket.multicast.left socket.multicast.closed \
+                 socket.loop.off icmpv6.generated.checksum.verified";
+    let report = test(&folder()?, &format!("{tests} --lab host --lab-exec \"{deaf}\""))?;
+    assert_verdicts(&report, &["inconclusive"; 6]);
+    Ok(())
 }

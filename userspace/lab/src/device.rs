@@ -50,6 +50,8 @@ impl Plan {
         let port = |(own, described): (&DevicePort, &DevicePort)| DevicePort {
             interface: own.interface.clone(),
             name: own.name.clone(),
+            // Linux forms it, and the addresses in advertised prefixes, from the MAC address.
+            link_local: if self.tap { described.link_local } else { described.mac.link_local() },
             ..described.clone()
         };
         self.device =
@@ -100,7 +102,10 @@ impl Lab {
     }
 
     /// Has the device forget all that it has learnt, and come up anew. It tests its addresses first.
+    ///
+    /// It refuses if the plan's command has crashed, which starting it again would hide.
     pub fn reset(&mut self) -> Result<()> {
+        self.health()?;
         self.earlier_output = self.output();
         self.guest = None;
         if !self.plan.tap {

@@ -1,10 +1,12 @@
 //! The lab, against the real kernel.
 
 use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::Result;
-use wirejudge_lab::{Namespace, Veth, privileged_or_skip};
+use wirejudge_lab::{Lab, Namespace, Plan, Veth, privileged_or_skip};
+use wirejudge_model::Role;
 
 #[test]
 fn a_veth_pair_has_its_shape_and_carries_traffic() -> Result<()> {
@@ -54,5 +56,34 @@ fn a_child_dies_with_its_parent() -> Result<()> {
     let namespace = Namespace::new()?;
     let mut child = thread::spawn(move || namespace.command("sleep").arg("30").spawn()).join().unwrap()?;
     assert_eq!(child.wait()?.signal(), Some(9));
+    Ok(())
+}
+
+#[test]
+fn the_node_has_every_address_that_its_plan_gives_it() -> Result<()> {
+    if !privileged_or_skip() {
+        return Ok(());
+    }
+    let mut plan = Plan::linux(Role::Host);
+    let mut described = plan.device.clone();
+    (described.ports[0].link_local, described.ports[0].ipv6) = ("fe80::9".parse()?, Some("2001:db8:9::9/64".parse()?));
+    plan.describe(&described);
+    let listed = Lab::build(&plan)?.node.run("ip address show dut0")?;
+    assert!(plan.device.addresses().all(|address| listed.contains(&format!(" {address}/"))), "{listed}");
+    Ok(())
+}
+
+#[test]
+fn a_reset_does_not_hide_a_crash() -> Result<()> {
+    if !privileged_or_skip() {
+        return Ok(());
+    }
+    let mut lab = Lab::build(&Plan::linux(Role::Host).behind_tap("sleep 0.2; exit 3".into()))?;
+    let mut health = lab.start();
+    while health.is_ok() {
+        thread::sleep(Duration::from_millis(10));
+        health = lab.health();
+    }
+    assert!(lab.reset().is_err() && lab.health().is_err_and(|crash| crash.to_string().contains("status 3")));
     Ok(())
 }

@@ -16,14 +16,15 @@ use crate::equipment::Pool;
 use crate::judge::Judge;
 use crate::library::Library;
 use crate::stand::{Stand, Target};
-use crate::transcript::{Disturbance, Terms};
+use crate::transcript::{Disturbance, Terms, Transcript};
 use crate::trial::Trial;
-use crate::{Wiring, guard, story, verdict};
+use crate::{GENERATED, News, Wiring, guard, story, verdict};
 
 /// How often a test is tried while the tester loses frames or the processor.
 const ATTEMPTS: u32 = 3;
 /// How long a device may take to come up.
 pub const BOOT_TIME: Duration = Duration::from_mins(2);
+const DEAF: &str = "the device does not answer for its addresses, so it may have heard nothing of the test";
 
 pub struct Examiner<'a> {
     pub library: Library,
@@ -80,17 +81,23 @@ impl Examiner<'_> {
         scenario.obstacle.clone().or(missing).or(unreachable.map(str::to_owned))
     }
 
-    pub fn examine(&self, candidate: &Candidate, scenario: &Scenario, seed: u64) -> Examination {
-        let mut attempts = 1..ATTEMPTS;
+    /// Also tells what became of a real device, if it did not simply recover.
+    pub(crate) fn examine(&self, candidate: &Candidate, scenario: &Scenario, seed: u64) -> (Examination, Option<News>) {
+        let mut retries = 1..ATTEMPTS;
         loop {
             let mut examination = Self::skipped(candidate, scenario, None);
             if let Err(error) = self.attempt(candidate, scenario, seed, &mut examination) {
                 (examination.result.verdict, examination.result.reason) =
                     (TestVerdict::Inconclusive, Some(format!("{error:#}")));
             }
-            let may_go_better = matches!(examination.disturbance, Some(Disturbance::Passing(_)));
-            if !may_go_better || attempts.next().is_none() || (self.should_stop)() {
-                return examination;
+            // What one attempt has taught the device could fail the next.
+            let mishap = match &candidate.target {
+                Target::Real(device) => self.recover(device, &mut examination),
+                Target::Lab(..) => None,
+            };
+            let may_go_better = mishap.is_none() && matches!(examination.disturbance, Some(Disturbance::Passing(_)));
+            if !may_go_better || retries.next().is_none() || (self.should_stop)() {
+                return (examination, mishap);
             }
         }
     }
@@ -142,6 +149,11 @@ impl Examiner<'_> {
         if let Err(shortfall) = wiring.finish_load() {
             transcript.disturb(Disturbance::Passing(shortfall.to_string()));
         }
+        if may_pass_unheard(&terms, &transcript)
+            && guard::check_wiring(stand.device, &mut wiring, guard::PATIENCE).is_err()
+        {
+            transcript.disturb(Disturbance::Spoiling(DEAF.into()));
+        }
         let (crash, log) = (stand.health().err().map(|crash| crash.to_string()), stand.log());
         stand.take_down(wiring);
 
@@ -160,4 +172,11 @@ impl Examiner<'_> {
         }
         Ok(())
     }
+}
+
+/// A deaf device keeps every prohibition. Written tests have steps that show it to be listening, and generated ones do not.
+fn may_pass_unheard(terms: &Terms, transcript: &Transcript) -> bool {
+    terms.scenario.tags.iter().any(|tag| tag == GENERATED)
+        && transcript.disturbance.is_none()
+        && !transcript.judge.failures.iter().any(|failure| terms.counts(failure))
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use wirejudge_contract::{Choice, Program, Sources, compile};
 use wirejudge_engine::{Rulebook, Settings};
-use wirejudge_model::{Profile, lock};
+use wirejudge_model::{NodeSet, Profile, lock};
 
 pub struct Library {
     sources: Sources,
@@ -26,8 +26,11 @@ impl Library {
     ) -> Self {
         let mut everyone = Profile::default();
         for profile in profiles {
-            everyone.subjects.clone_from(&profile.subjects);
-            everyone.policy.extend(profile.policy.clone());
+            fill(&mut everyone.subjects, &profile.subjects);
+            fill(&mut everyone.local, &profile.local);
+            for (name, nodes) in &profile.policy {
+                fill(everyone.policy.entry(name.clone()).or_default(), nodes);
+            }
         }
         Self { sources, choice, settings, everyone, programs: Mutex::default() }
     }
@@ -48,5 +51,39 @@ impl Library {
             program.routine(routine);
         }
         Ok(programs.entry(parameters.clone()).or_insert(program).clone())
+    }
+}
+
+fn fill(set: &mut NodeSet, nodes: &NodeSet) {
+    if set.is_empty() {
+        set.clone_from(nodes);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wirejudge_model::{Event, Frame, Port, Record, Time};
+
+    use super::*;
+    use crate::Arrival;
+    use crate::judge::Judge;
+
+    #[test]
+    fn no_rule_is_left_out_for_a_set_that_only_some_tests_fill() {
+        let mut sources = Sources::prelude();
+        let contract = r#"protocol quiet
+            param guests: nodes
+            must guest "A guest sends nothing." on frame f when f.src_mac in guests ensure false
+            must own "Nor does a node of our own." on frame f when f.src_mac in local ensure false"#;
+        sources.add_text("quiet.contract", contract);
+        let profiles = ["local = ['82:82:82:82:82:82']\npolicy.guests = ['82:82:82:82:82:82']", "policy.guests = []"]
+            .map(|text| Profile::parse(text).unwrap());
+        let library = Library::new(sources, Choice::default(), Settings::default(), profiles.iter());
+        let mut judge = Judge::new(library.rulebook(&profiles[0]).unwrap());
+        let record = Record { time: Time(1), port: Port::default(), event: Event::Frame(Frame::ethernet(60)) };
+        judge.submit(Arrival { record, data: vec![0x82; 60] });
+        judge.advance(Time(1));
+        judge.finish();
+        assert_eq!(judge.failures.len(), 2);
     }
 }

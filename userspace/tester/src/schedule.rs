@@ -104,18 +104,14 @@ impl Examiner<'_> {
         let tell = |item| news.send(item).expect("the caller listens until all have ended");
         let mut stopped = None;
         for (key @ (_, _, seed), scenario) in jobs {
-            let examination = match self.obstacle(candidate, scenario).or(stopped.clone()) {
-                Some(obstacle) => Self::skipped(candidate, scenario, Some(obstacle)),
-                None if matches!(candidate.target, Target::Lab(..)) => self.examine(candidate, scenario, seed),
-                None => {
-                    let (examination, mishap) = self.examine_real(candidate, scenario, seed);
-                    if let Some(News::Stopped(why)) = &mishap {
-                        stopped = Some(why.clone());
-                    }
-                    mishap.map(tell);
-                    examination
-                }
+            let (examination, mishap) = match self.obstacle(candidate, scenario).or(stopped.clone()) {
+                Some(obstacle) => (Self::skipped(candidate, scenario, Some(obstacle)), None),
+                None => self.examine(candidate, scenario, seed),
             };
+            if let Some(News::Stopped(why)) = &mishap {
+                stopped = Some(why.clone());
+            }
+            mishap.map(tell);
             tell(News::Ended(key, examination.into()));
         }
     }

@@ -1,6 +1,6 @@
 //! The tester's end of the line to an agent.
 
-use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -27,7 +27,7 @@ const BACKLOG: usize = 4096;
 /// What came from the agent's side.
 pub enum Word {
     Report(Report, Time),
-    /// Anything else, such as a login banner or an error.
+    /// The start of anything else, such as a login banner or an error.
     Noise(String),
 }
 
@@ -83,7 +83,7 @@ impl Remote {
                     ensure!(protocol == VERSION, "it speaks version {protocol} of the protocol, not {VERSION}");
                     return Ok(());
                 }
-                Ok(Word::Noise(line)) => last_words = format!("it said {line:.200}"),
+                Ok(Word::Noise(line)) => last_words = format!("it said {line}"),
                 Ok(Word::Report(..)) => {}
                 Err(RecvTimeoutError::Timeout) => self.order(&greeting),
                 Err(RecvTimeoutError::Disconnected) => break,
@@ -102,18 +102,35 @@ impl Drop for Remote {
     }
 }
 
-fn listen(output: PipeReader) -> Receiver<Word> {
+fn listen(output: impl Read + Send + 'static) -> Receiver<Word> {
     let (sender, words) = mpsc::sync_channel(BACKLOG);
-    thread::spawn(move || {
-        let (mut output, mut line) = (BufReader::new(output), Vec::new());
-        while output.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
-            let noise = |_| Word::Noise(String::from_utf8_lossy(line.trim_ascii()).into_owned());
-            let word = serde_json::from_slice(&line).map_or_else(noise, |report| Word::Report(report, live::now()));
-            if sender.send(word).is_err() {
-                return;
-            }
-            line.clear();
-        }
-    });
+    let mut output = BufReader::new(output);
+    thread::spawn(move || while next_word(&mut output).is_some_and(|word| sender.send(word).is_ok()) {});
     words
+}
+
+/// `None` once the line has closed.
+fn next_word(output: &mut impl BufRead) -> Option<Word> {
+    let mut line = Vec::new();
+    let length = output.take(LONGEST_LINE + 1).read_until(b'\n', &mut line).ok().filter(|&length| length > 0)?;
+    if length as u64 > LONGEST_LINE && !line.ends_with(b"\n") {
+        output.skip_until(b'\n').ok()?;
+    } else if let Ok(report) = serde_json::from_slice(&line) {
+        return Some(Word::Report(report, live::now()));
+    }
+    Some(Word::Noise(format!("{:.200}", String::from_utf8_lossy(line.trim_ascii()))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_line_that_is_too_long_is_a_report() {
+        let (done, most) = (r#"{"done":{}}"#, LONGEST_LINE as usize);
+        let padded = |before: usize, after: usize| format!("{}{done}{}\n", " ".repeat(before), " ".repeat(after));
+        let lines = [padded(most - done.len(), 0), padded(most + 1, 0), padded(0, most), padded(0, 0)];
+        let words = listen(io::Cursor::new(lines.concat())).into_iter();
+        assert_eq!(words.map(|word| matches!(word, Word::Report(..))).collect::<Vec<_>>(), [true, false, false, true]);
+    }
 }
