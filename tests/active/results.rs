@@ -53,8 +53,10 @@ fn an_expected_failure_fails_the_run_only_against_a_baseline_that_passed() -> Re
     assert!(text(&expected.json["test_run"]["setup"], "profile_text").contains("it is deaf"));
 
     test(&folder, "mine.echo mine.doubtful.aimless --lab host --report before.json")?;
-    let later = test(&folder, &format!("mine.echo {DEAF} --profile known.toml --baseline before.json"))?;
+    let later =
+        test(&folder, &format!("mine.echo {DEAF} --profile known.toml --baseline before.json --report later.xml"))?;
     assert!(later.verdict() == "fail" && later.ran.stdout.contains("mine.echo on lab-host: fail, was pass"));
+    assert!(String::from_utf8(folder.read("later.xml")?)?.contains("<failure"));
     let same = test(&folder, "mine.echo mine.doubtful.aimless --lab host --baseline before.json")?;
     assert!(same.ran.stdout.starts_with("0 changes") && !same.ran.stderr.contains("mine."), "{:?}", same.ran);
     Ok(())

@@ -82,7 +82,26 @@ pub fn escape_lines(text: &str) -> String {
     text.replace('\t', "    ").lines().map(escape).collect::<Vec<_>>().join("\n")
 }
 
-/// As one word of a command that the user may run.
+/// As one word of a command that the user may run. It has nothing left to escape.
 pub fn quoted(word: &str) -> String {
-    escape(&shlex::try_quote(word).unwrap_or_default()).into_owned()
+    if escape(word) == word {
+        shlex::try_quote(word).unwrap_or_default().into_owned()
+    } else {
+        format!("$'{}'", word.as_bytes().escape_ascii())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn a_shell_reads_a_quoted_word_back() {
+        for word in ["plain", "it's $HOME", "two\nlines\t'\"\\n", "\u{1b}face \u{202e}é"] {
+            let said = Command::new("bash").args(["-c", &format!("printf %s {}", quoted(word))]).output().unwrap();
+            assert!(said.stdout == word.as_bytes() && escape(&quoted(word)) == quoted(word), "{}", quoted(word));
+        }
+    }
 }

@@ -39,6 +39,11 @@ impl Campaign {
         }
     }
 
+    /// How a test's verdict differs from the baseline's, if it does.
+    pub fn change_of(&self, test: &TestResult) -> Option<&Change> {
+        self.changes.iter().flatten().find(|change| change.id == test.id && change.device == test.device)
+    }
+
     pub fn count(&self, verdict: TestVerdict) -> usize {
         self.tests.iter().filter(|test| test.verdict == verdict).count()
     }

@@ -138,9 +138,10 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
 
 fn open_stream(path: &Path) -> io::Result<File> {
     // Opened anew, a standard stream would get a position of its own and be overwritten by what is printed.
-    if path.starts_with("/proc") && path.ends_with("fd/1") {
+    let is_own = |descriptor: &str| follow_links(descriptor.as_ref()).is_ok_and(|own| own == path);
+    if is_own("/proc/self/fd/1") {
         io::stdout().as_fd().try_clone_to_owned().map(File::from)
-    } else if path.starts_with("/proc") && path.ends_with("fd/2") {
+    } else if is_own("/proc/self/fd/2") {
         io::stderr().as_fd().try_clone_to_owned().map(File::from)
     } else {
         OpenOptions::new().append(true).open(path)

@@ -1,7 +1,7 @@
 //! Active tests in JUnit XML: a test case for each, and one for each objection of the review.
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
-use wirejudge_model::campaign::{Campaign, Objection, TestResult, TestVerdict};
+use wirejudge_model::campaign::{Campaign, Change, Objection, TestResult, TestVerdict};
 
 use crate::terminal::campaign::{account, extent, observations};
 use crate::{Run, escape};
@@ -9,7 +9,7 @@ use crate::{Run, escape};
 pub fn suite(run: &Run, campaign: &Campaign) -> TestSuite {
     let mut suite = TestSuite::new("tests");
     suite.add_test_cases(campaign.objections.iter().map(objection));
-    suite.add_test_cases(campaign.tests.iter().map(|result| test_case(run, result)));
+    suite.add_test_cases(campaign.tests.iter().map(|result| test_case(run, campaign, result)));
     suite.set_time(campaign.duration);
     for (name, value) in &campaign.setup {
         suite.add_property((&*escape(name), &*escape(value)));
@@ -25,10 +25,11 @@ fn objection(objection: &Objection) -> TestCase {
     case
 }
 
-fn test_case(run: &Run, result: &TestResult) -> TestCase {
+fn test_case(run: &Run, campaign: &Campaign, result: &TestResult) -> TestCase {
+    let has_regressed = campaign.change_of(result).is_some_and(Change::is_regression);
     let mut status = match result.verdict {
         TestVerdict::Pass => TestCaseStatus::success(),
-        _ if result.fails_run(run.fail_on) => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        _ if has_regressed || result.fails_run(run.fail_on) => TestCaseStatus::non_success(NonSuccessKind::Failure),
         // It does not fail the run, but to call it a pass would be untrue.
         _ => TestCaseStatus::skipped(),
     };

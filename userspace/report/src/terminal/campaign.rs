@@ -48,10 +48,7 @@ pub fn observations(walk: &Walk) -> impl Iterator<Item = (&'static str, String)>
 }
 
 pub fn report(run: &Run, campaign: &Campaign) -> String {
-    let is_news = |result: &TestResult| {
-        let is_same = |change: &Change| change.id == result.id && change.device == result.device;
-        campaign.changes.as_ref().is_none_or(|changes| changes.iter().any(is_same))
-    };
+    let is_news = |result| campaign.changes.is_none() || campaign.change_of(result).is_some();
     let mut paragraphs: Vec<String> = campaign.objections.iter().map(objection).collect();
     let stories = campaign.tests.iter().filter(|result| result.is_surprise() && is_news(result));
     paragraphs.extend(stories.map(|result| account(result, run.fail_on)));

@@ -3,7 +3,7 @@ use std::io::{ErrorKind, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use wirejudge_report::{Readers, RotatingFile};
 
@@ -88,6 +88,16 @@ fn the_file_behind_a_descriptor_is_neither_emptied_nor_renamed() {
     write_under_header(&mut file, "one\n").unwrap();
     write_under_header(&mut file, "two\n").unwrap();
     assert!(text(&path) == "old\n#\none\ntwo\n" && !older.exists());
+}
+
+#[test]
+fn the_standard_output_of_another_process_is_not_taken_for_ours() {
+    let (_folder, path, _) = place();
+    let mut other = Command::new("cat").stdin(Stdio::piped()).stdout(File::create(&path).unwrap()).spawn().unwrap();
+    let mut file = RotatingFile::create(format!("/proc/{}/fd/1", other.id()), 2, Readers::Default).unwrap();
+    file.write(b"one\n").unwrap();
+    other.wait().unwrap();
+    assert_eq!(text(&path), "one\n");
 }
 
 #[test]
