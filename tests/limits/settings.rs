@@ -17,6 +17,14 @@ fn settings_past_a_limit_are_refused() -> Result {
 }
 
 #[test]
+fn a_command_takes_no_longer_for_its_braces() -> Result {
+    let braces = "{".repeat(1_000_000);
+    let profile = format!("equipment.power.cycle = {{}}\n[[instance]]\nkind = 'power'\nready = '{braces}'");
+    capped("check a.pcapng --profile input", profile)?.exits(0);
+    Ok(())
+}
+
+#[test]
 fn no_nesting_exhausts_the_stack() -> Result {
     for option in ["check a.pcapng --profile", "check a.pcapng --keys", "watch --config"] {
         assert_refused(&format!("{option} input"), &[(format!("a = {}", "[".repeat(1 << 19)), "input:1")])?;

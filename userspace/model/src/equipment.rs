@@ -66,10 +66,11 @@ impl Instance {
         std::iter::from_fn(move || {
             let rest = std::mem::take(&mut command);
             let hole = rest.match_indices('{').find_map(|(open, _)| {
-                let (name, after) = rest[open + 1..].split_once('}')?;
-                let is_name = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+                let inside = &rest[open + 1..];
+                let (name, after) = inside.split_at(inside.find(|c: char| !c.is_ascii_lowercase() && c != '_')?);
+                let after = after.strip_prefix('}')?;
                 // `${name}` is the shell's own.
-                (is_name && !rest[..open].ends_with('$')).then_some((&rest[..open], name, after))
+                (!name.is_empty() && !rest[..open].ends_with('$')).then_some((&rest[..open], name, after))
             });
             let Some((text, name, after)) = hole else { return (!rest.is_empty()).then_some((rest, None)) };
             command = after;
