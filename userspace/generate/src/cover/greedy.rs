@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::oracle::Oracle;
 use super::tuples::Tuples;
-use super::{Cell, FREE, Row, Symbol};
+use super::{Cell, FREE, Row, Symbol, write};
 use crate::{Result, below};
 
 /// Past this much work on constraints, a cell takes only symbols that need no other cell to change.
@@ -106,9 +106,7 @@ impl Builder<'_, '_> {
             return Ok(None);
         }
         let mut row = vec![FREE; witness.len()];
-        for &(column, symbol) in tuple {
-            row[column] = symbol;
-        }
+        write(&mut row, tuple);
         Ok(Some(self.fill(row, witness)))
     }
 

@@ -47,3 +47,9 @@ type Row = Vec<Symbol>;
 type Cell = (usize, Symbol);
 /// Stands in a cell that has no symbol yet.
 const FREE: Symbol = Symbol::MAX;
+
+fn write(row: &mut [Symbol], cells: &[Cell]) {
+    for &(column, symbol) in cells {
+        row[column] = symbol;
+    }
+}

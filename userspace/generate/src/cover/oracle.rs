@@ -1,12 +1,14 @@
 //! Says which rows the constraints allow: by evaluation for a whole row, and with a SAT solver for part of one.
 
+use std::cmp::Reverse;
+
 use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lbool};
 use fastrand::Rng;
 use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::formula::Formula;
-use super::{Cell, Row, Symbol};
+use super::{Cell, MAX_STRENGTH, Row, Symbol, write};
 use crate::{Error, Result, below};
 
 /// What the questions that must be answered may take together.
@@ -30,14 +32,25 @@ impl Callbacks for ConflictsLeft {
     }
 }
 
+#[derive(Clone)]
+struct Constraint<'a> {
+    formula: &'a Formula,
+    /// The work of evaluating it.
+    cost: u64,
+    /// The columns that it names. Where they are more than a tuple has, the rest are left out.
+    columns: Vec<usize>,
+}
+
 pub struct Oracle<'a> {
-    /// For each column the constraints that name it, with their sizes.
-    constraints: Vec<Vec<(&'a Formula, u64)>>,
+    /// For each column, the constraints that name it.
+    constraints: Vec<Vec<Constraint<'a>>>,
     solver: Solver<ConflictsLeft>,
     /// A literal for each symbol of each constrained column.
     literals: Vec<Vec<Lit>>,
     /// Cells that no row can hold together.
     clashes: HashSet<Vec<Cell>>,
+    /// The allowed row that the solver found last.
+    last_witness: Option<Row>,
     proof_conflicts: u64,
     proof_work: u64,
     /// All the work done so far.
@@ -51,19 +64,22 @@ impl<'a> Oracle<'a> {
             solver: Solver::new(SolverOpts::default(), ConflictsLeft(0)),
             literals: vec![Vec::new(); levels.len()],
             clashes: HashSet::default(),
+            last_witness: None,
             proof_conflicts: 0,
             proof_work: 0,
             work: 0,
         };
-        for constraint in constraints {
-            let columns = constraint.columns();
-            for &column in columns.iter().unique() {
-                oracle.constraints[column].push((constraint, 3 * columns.len() as u64));
+        for formula in constraints {
+            let terms = formula.columns();
+            let columns = terms.iter().copied().unique().take(MAX_STRENGTH + 1).collect();
+            let constraint = Constraint { formula, cost: 3 * terms.len() as u64, columns };
+            for column in terms.into_iter().unique() {
+                oracle.constraints[column].push(constraint.clone());
                 if oracle.literals[column].is_empty() {
                     oracle.literals[column] = oracle.exactly_one(levels[column]);
                 }
             }
-            let holds = oracle.encode(constraint);
+            let holds = oracle.encode(formula);
             oracle.require(vec![holds]);
         }
         oracle
@@ -71,9 +87,9 @@ impl<'a> Oracle<'a> {
 
     /// Whether a row that was allowed still is, after a change in this column.
     pub fn allows(&mut self, row: &[Symbol], changed: usize) -> bool {
-        self.constraints[changed].iter().all(|(constraint, size)| {
-            self.work += size;
-            constraint.holds(row)
+        self.constraints[changed].iter().all(|constraint| {
+            self.work += constraint.cost;
+            constraint.formula.holds(row)
         })
     }
 
@@ -83,20 +99,45 @@ impl<'a> Oracle<'a> {
         if bound.iter().copied().powerset().any(|part| self.clashes.contains(&part)) {
             return Ok(false);
         }
-        let (conflicts, work) = (self.solver.num_conflicts(), self.work);
-        let answer = self.solve(&bound, MAX_CONFLICTS.saturating_sub(self.proof_conflicts));
-        self.proof_conflicts += self.solver.num_conflicts() - conflicts;
+        let work = self.work;
+        let answer = self.evaluate(row, tuple).or_else(|| self.prove(row, tuple, &bound));
         self.proof_work += self.work - work;
-        if answer == lbool::UNDEF || self.proof_work > MAX_WORK {
+        answer.filter(|_| self.proof_work <= MAX_WORK).ok_or_else(|| {
             let message = "the constraints are too hard: the solver reached its limit before it knew what they allow";
-            return Err(Error::Unsuitable(message.into()));
+            Error::Unsuitable(message.into())
+        })
+    }
+
+    /// Answers without the solver if the tuple fits into the last witness, or breaks a constraint by itself.
+    fn evaluate(&mut self, row: &mut Row, tuple: &[Cell]) -> Option<bool> {
+        row.clone_from(self.last_witness.as_ref()?);
+        write(row, tuple);
+        let mut answer = Some(true);
+        for Constraint { formula, cost, columns } in tuple.iter().flat_map(|&(column, _)| &self.constraints[column]) {
+            let named = tuple.iter().copied().filter(|(column, _)| columns.contains(column));
+            let is_decided = named.clone().count() == columns.len();
+            self.work += if is_decided || answer.is_some() { *cost } else { 3 };
+            if is_decided && !formula.holds(row) {
+                self.clashes.insert(named.collect());
+                return Some(false);
+            }
+            answer = answer.filter(|_| is_decided || formula.holds(row));
         }
+        answer
+    }
+
+    /// `bound` is the part of the tuple that constraints name.
+    fn prove(&mut self, row: &mut Row, tuple: &[Cell], bound: &[Cell]) -> Option<bool> {
+        let conflicts = self.solver.num_conflicts();
+        let answer = self.solve(bound, MAX_CONFLICTS.saturating_sub(self.proof_conflicts));
+        self.proof_conflicts += self.solver.num_conflicts() - conflicts;
         if answer == lbool::TRUE {
             self.read_into(row, tuple);
-        } else {
-            self.clashes.insert(bound.into_iter().filter(|&cell| self.blames(cell)).collect());
+            self.last_witness = Some(row.clone());
+        } else if answer == lbool::FALSE {
+            self.clashes.insert(bound.iter().copied().filter(|&cell| self.blames(cell)).collect());
         }
-        Ok(answer == lbool::TRUE)
+        (answer != lbool::UNDEF).then_some(answer == lbool::TRUE)
     }
 
     /// Tries briefly to make `row` an allowed one that holds the `fixed` cells, and as many `liked` ones as is easy.
@@ -146,9 +187,7 @@ impl<'a> Oracle<'a> {
                 *cell = symbol as Symbol;
             }
         }
-        for &(column, symbol) in fixed {
-            row[column] = symbol;
-        }
+        write(row, fixed);
     }
 
     fn require(&mut self, mut clause: Vec<Lit>) {
@@ -182,6 +221,7 @@ impl<'a> Oracle<'a> {
                 let any = self.any(&listed.collect_vec());
                 if few { any } else { !any }
             }
+            Formula::Below(sides) => self.below(sides),
             Formula::Not(inner) => !self.encode(inner),
             Formula::All(parts) => {
                 let failures = each(parts).into_iter().map(|part| !part).collect_vec();
@@ -196,6 +236,24 @@ impl<'a> Oracle<'a> {
                 !self.several(&parts)
             }
         }
+    }
+
+    /// Goes down the ranks, with a literal for "the second column ranks higher than this", so that its size is linear.
+    fn below(&mut self, sides: &[(usize, Vec<usize>); 2]) -> Lit {
+        let ranked = |side: usize| {
+            let (column, ranks) = &sides[side];
+            ranks.iter().zip(&self.literals[*column]).map(move |(&rank, &literal)| (Reverse(rank), side, literal))
+        };
+        let symbols = ranked(0).chain(ranked(1)).sorted();
+        let (mut higher, mut ways) = (self.any(&[]), Vec::new());
+        for (_, side, literal) in symbols {
+            if side == 0 {
+                ways.push(!self.any(&[!literal, !higher]));
+            } else {
+                higher = self.any(&[higher, literal]);
+            }
+        }
+        self.any(&ways)
     }
 
     fn any(&mut self, parts: &[Lit]) -> Lit {

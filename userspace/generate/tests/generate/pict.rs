@@ -54,6 +54,21 @@ fn constraints_mean_what_they_say() {
 }
 
 #[test]
+fn parameters_compare_by_every_relation_and_large_integers_exactly() {
+    let text =
+        "A: ~-1, 0, 7, 18446744073709551614, 18446744073709551615\nB: 7, 18446744073709551615, 3, 0\nC: 3, 7, 9\n";
+    let number = |value: &String| value.trim_start_matches('~').parse::<i128>().unwrap();
+    for sign in ["=", "<>", "<", "<=", ">", ">="] {
+        let is_related =
+            |a: &String, b: &String| sign.contains(["<", "=", ">"][(number(a).cmp(&number(b)) as isize + 1) as usize]);
+        let constraints = format!("[A] {sign} [B]; [C] = 9 OR [C] {sign} [B];");
+        assert_exact(text, &constraints, 2, |row| {
+            is_related(&row[0], &row[1]) && (row[2] == "9" || is_related(&row[2], &row[1]))
+        });
+    }
+}
+
+#[test]
 fn random_constraints_leave_nothing_out() {
     let mut rng = fastrand::Rng::with_seed(1);
     for round in 0..12 {
@@ -105,6 +120,13 @@ fn case_matters_only_on_request() {
     let array = model.cover(BRIEF).unwrap();
     assert_eq!(array.rows, [["a", "b"]]);
     assert_eq!(array.warnings, ["the constraints allow no row with os: A"]);
+}
+
+#[test]
+fn a_remark_after_values_gets_a_warning() {
+    let model = Model::from_pict("A: C#, #1\nB: x, y # the usual", Syntax::default()).unwrap();
+    let warnings = model.cover(BRIEF).unwrap().warnings;
+    assert_eq!(warnings, ["line 2: `#` is part of a value; a comment takes a line of its own"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use wildmatch::WildMatch;
 
 use super::Reader;
-use super::term::{Datum, RELATIONS, Relation, compare};
+use super::term::{Datum, RELATIONS, Relation, compare, relate};
 use super::token::{Kind, Token};
 use crate::cover::formula::Formula;
 use crate::error::{at_most, excerpt};
@@ -13,6 +13,8 @@ use crate::{Error, Result};
 
 const MAX_DEPTH: usize = 100;
 const MAX_COMPARISONS: usize = 5_000_000;
+/// About how many comparisons it takes to rank one value among those of two parameters.
+const PER_RANK: usize = 10;
 
 pub fn read(reader: &mut Reader, tokens: &[Token]) -> Result<()> {
     let data: Vec<_> = reader.model.parameters.iter().map(|parameter| Datum::of(parameter, reader.syntax)).collect();
@@ -132,15 +134,10 @@ impl<'a> Parser<'a> {
         let Some(other) = self.parameter()? else {
             return self.against_literal(column, relation, matches!(sign, "=" | "<>"));
         };
-        let (ours, theirs) = (&self.data[column], &self.data[other]);
-        self.check_type(column, &theirs[0])?;
-        self.charge(column, theirs.len())?;
-        let case = |datum| {
-            let marks = [(other, compare(theirs, Ordering::is_eq, datum)), (column, compare(ours, relation, datum))];
-            Formula::All(marks.map(|(column, marks)| Formula::In(column, marks)).into())
-        };
-        let formula = Formula::Any(theirs.iter().map(case).collect());
-        self.charge(other, theirs.len()).map(|()| formula)
+        self.check_type(column, &self.data[other][0])?;
+        self.charge(column, PER_RANK)?;
+        self.charge(other, PER_RANK)?;
+        Ok(relate(self.data, relation, [column, other]))
     }
 
     fn membership(&mut self, column: usize) -> Result<Formula> {

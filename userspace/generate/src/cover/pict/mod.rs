@@ -118,6 +118,9 @@ impl Reader {
         if values.iter().any(|value| value.names[0].is_empty()) {
             self.model.warnings.push(format!("line {line}: `{name}` has a blank value"));
         }
+        if list.contains(" # ") {
+            self.model.warnings.push(format!("line {line}: `#` is part of a value; a comment takes a line of its own"));
+        }
         if values.len() == 1 && list.trim().contains([';', '\t']) {
             let separator = self.syntax.separator;
             self.model
