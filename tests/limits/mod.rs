@@ -4,8 +4,9 @@ mod captures;
 mod contracts;
 mod models;
 mod settings;
+mod standards;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::process::Command;
 
 use crate::support::knock::remark;
@@ -14,12 +15,15 @@ use crate::support::{BINARY, Folder, Ran, Result};
 /// Seconds of CPU time, and bytes of memory. A process that passes either is killed.
 const CAPS: &str = "--cpu=10 --data=1073741824";
 
-/// Runs the binary on a file called `input`, which is also its standard input, beside the capture `a.pcapng`.
+/// Runs the binary on a file called `input`, beside the capture `a.pcapng`. The file is also its standard input, and has
+/// the names that a scenario, a catalogue and an RFC need.
 fn capped(arguments: &str, input: impl AsRef<[u8]>) -> Result<Ran> {
     let folder = Folder::new()?;
     folder.capture("a.pcapng", [(0, remark(1))])?;
     folder.write("input", input)?;
-    folder.tool("ln", "input input.scenario")?;
+    for name in ["input.scenario", "input.catalogue", "rfc1.txt"] {
+        fs::hard_link(folder.path("input"), folder.path(name))?;
+    }
     let mut command = folder.prepare(Command::new("prlimit"), &format!("{CAPS} '{BINARY}' {arguments}"));
     // The stack of each thread counts as memory.
     Ok(command.env("RAYON_NUM_THREADS", "2").stdin(File::open(folder.path("input"))?).output()?.into())
@@ -48,6 +52,7 @@ fn no_text_file_is_read_past_its_limit() -> Result {
         ("test --lab host --baseline /dev/zero", "a baseline is at most 256 MiB"),
         ("stress throughput --lab router --baseline /dev/zero", "a baseline is at most 256 MiB"),
         ("watch --config /dev/zero", "a config file is at most 1 MiB"),
+        ("rules reached /dev/zero", "a report is at most 256 MiB"),
         ("gen cover /dev/zero", "a model is at most 16 MiB"),
     ] {
         capped(arguments, "")?.refuses(&["/dev/zero", limit]);

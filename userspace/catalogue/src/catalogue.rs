@@ -6,6 +6,9 @@ use std::ops::RangeInclusive;
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
+/// The sentences and sections that the entries name, counted each time.
+const MAX_NAMED: usize = 100_000;
+
 /// What an RFC is traced by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
@@ -71,8 +74,16 @@ impl Catalogue {
         })?;
         let fingerprint = statements.next_if(|(_, text)| text.starts_with("fingerprint "));
         let fingerprint = fingerprint.and_then(|(_, text)| Some(text.split_once(' ')?.1.trim().to_owned()));
-        let entries = statements.map(|(line, text)| Entry::parse(line, &text).map_err(|message| error(line, message)));
-        Ok(Self { file: file.to_owned(), rfc, grain, fingerprint, entries: entries.collect::<Result<_, _>>()? })
+        let (mut entries, mut named) = (Vec::new(), 0);
+        for (line, text) in statements {
+            let entry = Entry::parse(line, &text).map_err(|message| error(line, message))?;
+            named = entry.targets.iter().map(Target::size).fold(named, usize::saturating_add);
+            if named > MAX_NAMED {
+                return Err(error(line, format!("a catalogue names at most {MAX_NAMED} sentences and sections")));
+            }
+            entries.push(entry);
+        }
+        Ok(Self { file: file.to_owned(), rfc, grain, fingerprint, entries })
     }
 }
 
@@ -139,6 +150,10 @@ impl fmt::Display for Entry {
 }
 
 impl Target {
+    fn size(&self) -> usize {
+        self.positions.as_ref().map_or(1, |positions| positions.end() - positions.start() + 1)
+    }
+
     fn parse(text: &str) -> Result<Self, String> {
         let wrong = || format!("`{text}` is not a sentence like `4.3/2`, a run like `4.3/2-5` or a section like `4.3`");
         let (section, positions) = text.split_once('/').map_or((text, None), |(section, rest)| (section, Some(rest)));

@@ -1,6 +1,7 @@
 //! Holds an RFC, its catalogue and the requirements against one another.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use serde::Serialize;
 
@@ -28,9 +29,9 @@ pub struct Problem {
 pub struct Traced<'a> {
     pub section: &'a Section,
     pub sentence: &'a Sentence,
-    pub entries: Vec<&'a Entry>,
+    pub entries: Rc<[&'a Entry]>,
     /// In an RFC traced by section, the requirements that cite the sentence's.
-    pub cited_by: Vec<&'a str>,
+    pub cited_by: Rc<[&'a str]>,
 }
 
 impl Traced<'_> {
@@ -59,7 +60,7 @@ pub struct Coverage {
 impl Coverage {
     /// Counts one sentence or section. What is partly unwritten does not count as checked.
     fn count(&mut self, unit: &[&Traced]) {
-        let entries = || unit.iter().flat_map(|traced| &traced.entries);
+        let entries = || unit.iter().flat_map(|traced| traced.entries.iter());
         let has = |reason| entries().any(|entry| entry.reason == Some(reason));
         let cited = unit.iter().any(|traced| !traced.cited_by.is_empty());
         let counter = if unit.iter().any(|traced| traced.is_missing()) {
@@ -104,15 +105,16 @@ impl<'a> Trace<'a> {
         let cited = trace.index_citations();
         for section in &rfc.sections {
             let name = section.name.as_str();
-            let (mut cited_by, mut shared) = (Vec::new(), None);
+            let (mut cited_by, mut shared) = (Rc::<[_]>::default(), Rc::default());
             if trace.grain() == Grain::Section {
-                cited_by = cited.get(name).cloned().unwrap_or_default();
+                cited_by = cited.get(name).cloned().unwrap_or_default().into();
                 let parents = name.rmatch_indices('.').map(|(dot, _)| &name[..dot]).filter(|_| cited_by.is_empty());
-                shared = [name].into_iter().chain(parents).find_map(|name| entries.get(&(name, None)));
+                let nearest = [name].into_iter().chain(parents).find_map(|name| entries.get(&(name, None)));
+                shared = nearest.cloned().unwrap_or_default().into();
             }
             trace.sentences.extend(section.sentences.iter().map(|sentence| {
                 let own = entries.get(&(name, Some(sentence.position)));
-                let entries = own.or(shared).cloned().unwrap_or_default();
+                let entries = own.map_or_else(|| Rc::clone(&shared), |own| own[..].into());
                 Traced { section, sentence, entries, cited_by: cited_by.clone() }
             }));
         }

@@ -20,6 +20,9 @@ const BOILERPLATE: [&str; 14] = [
     "table of contents",
 ];
 
+/// A longer line is no heading.
+const MAX_HEADING_BYTES: usize = 200;
+
 /// A section's heading and its own lines, without those of its subsections.
 pub struct Part<'a> {
     pub name: String,
@@ -50,7 +53,8 @@ struct Heading {
 
 pub fn parts(lines: &[Line]) -> Vec<Part<'_>> {
     let styles = [numbered, underlined, outdented];
-    let headings = styles.iter().map(|style| style(lines)).find(|found| !found.is_empty()).unwrap_or_default();
+    let mut headings = styles.iter().map(|style| style(lines)).find(|found| !found.is_empty()).unwrap_or_default();
+    headings.retain(|heading| lines[heading.line].text.len() <= MAX_HEADING_BYTES);
     let ends = headings.iter().skip(1).map(|next| next.line).chain([lines.len()]);
     let part = |(Heading { line, name, title }, end): (&Heading, usize)| Part {
         name: name.clone(),

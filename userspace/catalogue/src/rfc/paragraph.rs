@@ -6,6 +6,8 @@ use super::sentence;
 /// A line that reaches this column was probably broken for lack of room.
 const FULL_LINE: usize = 56;
 const MAX_LABEL_WORDS: usize = 6;
+/// Each sentence of a description keeps a copy of its label.
+const MAX_LABEL_BYTES: usize = 80;
 
 #[derive(Debug)]
 pub struct Paragraph {
@@ -105,6 +107,7 @@ fn label<'a>(first: &'a Line, second: Option<&Line>) -> (Option<&'a str>, &'a st
     let aligned = column.and_then(|column| text.split_at_checked(column)).filter(|(name, _)| name.ends_with(' '));
     let (name, rest) = text.split_once("   ").or(aligned).unwrap_or((text, ""));
     let is_name = name.split_whitespace().count() <= MAX_LABEL_WORDS
+        && name.len() <= MAX_LABEL_BYTES
         && !name.trim_end().ends_with(['.', ',', ';'])
         && sentence::level(name).is_none();
     if is_name { (Some(name.trim_end_matches([' ', ':'])), rest.trim_start()) } else { (None, text) }

@@ -115,6 +115,11 @@ pub fn run(Arguments { action, rules }: &Arguments) -> Result<Status> {
     Ok(Status::Pass)
 }
 
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("give a number from 0 to 100")
+}
+
 fn provisions(sources: &Sources, patterns: &[String]) -> Result<Vec<Provision>, Refusal> {
     let choice = Choice { only: patterns.to_vec(), ..Choice::default() };
     Ok(compile(sources, &Profile::default(), &choice)?.requirements)

@@ -21,17 +21,12 @@ pub struct Arguments {
     patterns: Vec<String>,
 
     /// Fail if a smaller share of the mutants is killed
-    #[arg(long, value_name = "PERCENT", default_value = "95", value_parser = percentage)]
+    #[arg(long, value_name = "PERCENT", default_value = "95", value_parser = super::percentage)]
     threshold: f64,
 
     /// Print the survivors and the counts as JSON
     #[arg(long)]
     json: bool,
-}
-
-pub fn percentage(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim_end_matches('%').parse().ok();
-    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("give a number from 0 to 100")
 }
 
 #[derive(Clone, Copy, Default)]

@@ -1,18 +1,19 @@
 //! `rules reached`: the share of the contracts' cases that some runs reached together.
 
 use std::collections::HashSet;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::Value;
 use wirejudge_contract::program::Provision;
-use wirejudge_model::Level;
+use wirejudge_model::{Level, TextFile};
 use wirejudge_report::escape;
 
 use crate::console;
 use crate::status::Status;
+
+const REPORT: TextFile = TextFile { name: "report", ..TextFile::BASELINE };
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,7 +35,7 @@ pub struct Arguments {
     level: Level,
 
     /// Fail if a smaller share is reached
-    #[arg(long, value_name = "PERCENT", default_value = "0", value_parser = super::mutate::percentage)]
+    #[arg(long, value_name = "PERCENT", default_value = "0", value_parser = super::percentage)]
     threshold: f64,
 }
 
@@ -42,7 +43,8 @@ pub struct Arguments {
 pub fn run(provisions: &[Provision], arguments: &Arguments) -> Result<Status> {
     let mut reached = HashSet::new();
     for path in &arguments.reports {
-        reached.extend(read(path).with_context(|| format!("cannot use {} as a JSON report", path.display()))?);
+        let report = REPORT.read(path)?;
+        reached.extend(reached_in(&report).with_context(|| format!("cannot use {} as a JSON report", path.display()))?);
     }
     let is_counted = |provision: &&Provision| {
         let requirement = &provision.requirement;
@@ -83,8 +85,8 @@ fn named(requirement: &str, case: &str) -> String {
 }
 
 /// The requirements that passed or failed in a report, and those of their cases that applied.
-fn read(path: &Path) -> Result<Vec<String>> {
-    let report: Value = serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
+fn reached_in(report: &str) -> Result<Vec<String>> {
+    let report: Value = serde_json::from_str(report)?;
     let is_some = |count: &Value| count.as_u64().is_some_and(|count| count > 0);
     let mut reached = Vec::new();
     for requirement in report["requirements"].as_array().context("it has no `requirements`")? {

@@ -32,7 +32,7 @@ fn sentence(traced: &Traced) -> Value {
     let mut object = json!(traced.sentence);
     object["section"] = json!(traced.section.name);
     object["entries"] = traced.entries.iter().copied().map(entry).collect();
-    object["cited_by"] = json!(traced.cited_by);
+    object["cited_by"] = json!(*traced.cited_by);
     object
 }
 

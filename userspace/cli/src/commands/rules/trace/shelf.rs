@@ -9,6 +9,8 @@ use wirejudge_contract::Sources;
 use wirejudge_model::TextFile;
 
 const TEXT: TextFile = TextFile { name: "standard", mebibytes: 4 };
+const MAX_SECTIONS: usize = 2_000;
+const MAX_SENTENCES: usize = 10_000;
 
 pub fn path(folder: &Path, number: u32) -> PathBuf {
     folder.join(format!("rfc{number}.txt"))
@@ -21,6 +23,9 @@ pub fn rfc(folder: &Path, number: u32) -> Result<Rfc> {
     // Some old RFCs have names in Latin-1.
     let rfc = Rfc::parse(&String::from_utf8_lossy(&bytes));
     ensure!(!rfc.sections.is_empty(), "{name} has no section headings; the plain text is at {source}");
+    ensure!(rfc.sections.len() <= MAX_SECTIONS, "{name} has over {MAX_SECTIONS} sections, which is the limit");
+    let sentences: usize = rfc.sections.iter().map(|section| section.sentences.len()).sum();
+    ensure!(sentences <= MAX_SENTENCES, "{name} has over {MAX_SENTENCES} normative sentences, which is the limit");
     Ok(rfc)
 }
 
