@@ -101,3 +101,21 @@ fn a_walk_tries_every_input_and_tells_a_coarse_abstraction() -> Result {
     folder.run("gen walk door.dot --alike shut,ajar")?.refuses(&["no state `ajar`"]);
     Ok(())
 }
+
+#[test]
+fn written_tests_load_whatever_the_machine_calls_its_inputs() -> Result {
+    let folder = Folder::new()?;
+    let long = "a".repeat(300);
+    let inputs = ["x+", "x-", "x 2", "开", "关", &long, &format!("{long}b")];
+    let edges = inputs.map(|input| format!("s -> s [label=\"{input} / -\"]")).join("\n");
+    folder.write("odd.dot", format!("digraph {{ __start0 -> s {edges} }}"))?;
+    let tests = folder.run("gen fsm odd.dot --method t --tests odd")?.exits(0).stdout;
+    let atoms = tests.lines().filter_map(|line| Some(line.strip_prefix("//   ")?.split_once(':')?.0));
+    let atoms: String = atoms.map(|atom| format!("atom {atom} {{ settle }}\n")).collect::<Vec<_>>().concat();
+    folder.write("odd.scenario", format!("{tests}\n{atoms}"))?;
+    assert_eq!(
+        folder.run("test odd --list --lab host --written-only --rules odd.scenario")?.exits(0).stdout,
+        "odd.t.1\n"
+    );
+    Ok(())
+}

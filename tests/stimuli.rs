@@ -24,6 +24,12 @@ must edition "It is of an earlier edition." on riddle q when rfc2460
     expect udp r within 1s
 must hops "A reply has a large hop limit." on echo_reply r ensure r.hop_limit >= 32
 must unasked "Nothing draws this." on riddle r when r.x == 5 ensure r.y == 5
+
+message note in udp when dst_port == 7003 { has_id: bool  spare: u7  id: u32 when has_id }
+state notes per pair forget after 1min { id: u32 }
+on note n { notes.id = n.id }
+must optional "A field that a flag announces." on note q when q.id == 77 expect udp r within 1s
+must rising "State." on note n ensure n.id > notes.id
 "#;
 
 /// The lines of `gen data`: a technique, flaws, and a packet.
@@ -37,12 +43,17 @@ fn the_search_meets_preconditions_and_says_why_it_cannot() -> Result {
     let folder = Folder::new()?;
     folder.write("riddle.contract", RIDDLES)?;
     let ran = folder.run("gen stimuli --rules riddle.contract --first")?.exits(0);
-    for found in ["x: 999998", "text: [0, 0, 65, zeros(297)]", "mtu: 4321", "send echo_request"] {
+    for found in
+        ["x: 999998", "text: [0, 0, 65, zeros(297)]", "mtu: 4321", "note(has_id: true, id: 77)", "send echo_request"]
+    {
         assert!(ran.stdout.contains(found), "no {found} in {ran:#?}");
     }
-    for reason in
-        ["riddle.abroad: the search found no", "riddle.edition: its precondition never", "riddle.unasked: no `expect`"]
-    {
+    for reason in [
+        "riddle.abroad: the search found no",
+        "riddle.edition: its precondition never",
+        "riddle.unasked: no `expect`",
+        "riddle.rising: it is judged against state",
+    ] {
         assert!(ran.stderr.contains(reason), "no {reason} in {ran:#?}");
     }
     let sum = ran.stdout.lines().find(|line| line.contains("x: 999998")).unwrap();

@@ -1,7 +1,7 @@
 //! Contracts and scenarios.
 
 use super::{assert_refused, capped, numbered};
-use crate::support::Result;
+use crate::support::{Folder, Result};
 
 const HEAD: &str = "protocol big\nmessage m in ip when protocol == 253 { a: u8, payload: bytes }\n";
 const RULE: &str = "must r \"R.\" on m p ";
@@ -79,4 +79,22 @@ fn a_scenario_past_a_limit_is_refused() -> Result {
         (test(String::new(), "wait 61min"), "an hour at most"),
     ];
     assert_refused("test --lab host --list --rules input.scenario", &cases)
+}
+
+#[test]
+fn stimuli_are_found_among_many_protocols_and_for_nested_choices() -> Result {
+    let choice = (0..22).fold("p.a == 99".to_owned(), |inner, n| format!("(if {inner} then p.a > {n} else p.a < {n})"));
+    let folder = Folder::new()?;
+    folder.write("big.contract", format!("{HEAD}{RULE} when {choice} expect m q within 1s"))?;
+    (0..70).try_for_each(|n| folder.write(&format!("q{n}.contract"), format!("protocol q{n}")))?;
+    capped(&format!("gen stimuli --first --rules '{}'", folder.path(".").display()), "")?.exits(0);
+    Ok(())
+}
+
+#[test]
+fn a_long_preamble_serves_many_tests() -> Result {
+    let (preamble, tests) = ("settle ".repeat(9000), numbered(9000, "test t# \"\" purpose steps body {}\n"));
+    let scenarios = format!("protocol big preamble {{ {preamble} }} {tests}");
+    capped("test big.t7 --lab host --list --written-only --rules input.scenario", scenarios)?.exits(0);
+    Ok(())
 }

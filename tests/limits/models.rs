@@ -1,7 +1,7 @@
 //! The models of `gen`.
 
 use super::{assert_refused, capped, numbered};
-use crate::support::Result;
+use crate::support::{Ran, Result};
 
 #[test]
 fn a_pict_model_past_a_limit_is_refused() -> Result {
@@ -20,6 +20,23 @@ fn a_pict_model_past_a_limit_is_refused() -> Result {
         (thousand + &"[A] = \"1\";".repeat(6000), "5000000 comparisons"),
     ];
     assert_refused("gen cover input", &cases)
+}
+
+#[test]
+fn parameters_with_many_values_are_compared() -> Result {
+    let model = |count: usize, value: &str| format!("A: {}last\nB: <A>\n[A] < [B];", numbered(count - 1, value));
+    let rows = |ran: Ran| ran.exits(0).stdout.lines().count() - 1;
+    assert_eq!(rows(capped("gen cover input", model(500, "#, "))?), 500 * 499 / 2);
+    let long = model(1000, &format!("{}#, ", "a".repeat(990)));
+    assert!((999..1999).contains(&rows(capped("gen cover input --strength 1 --effort 0", long)?)));
+    Ok(())
+}
+
+#[test]
+fn a_machine_of_the_contracts_with_many_events_is_refused_quickly() -> Result {
+    let (states, events) = (numbered(63, "s#, "), numbered(9000, "input e#: any -> last "));
+    let contract = format!("protocol big machine k {{ states {states} last {events} }}");
+    assert_refused("gen walk big.k --rules input", &[(contract, "1000 inputs")])
 }
 
 #[test]

@@ -8,9 +8,7 @@ use wirejudge_model::Profile;
 
 use crate::hir::{Hir, Op, Rule, Step, Store, uses};
 use crate::syntax::ast;
-use crate::{Program, Sources};
-
-const PRELUDE: &str = "core";
+use crate::{PRELUDE, Program, Sources};
 
 /// Equal in two programs only if the table or site is declared alike, and the same rules change it.
 pub struct Fingerprints {

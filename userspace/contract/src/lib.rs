@@ -39,8 +39,8 @@ use check::Checker;
 use coverage::Decisions;
 pub use coverage::Probes;
 pub use diagnostic::Diagnostic;
+pub use example::Example;
 pub use example::stream::{FieldRange, Stream, StreamOrder};
-pub use example::{Example, Outcome};
 use fingerprint::Digests;
 pub use fingerprint::Fingerprints;
 pub use machine::Machine;
@@ -49,8 +49,12 @@ use selection::Selection;
 pub use selection::names;
 pub use source::{Sources, Span};
 use syntax::ast;
+pub use syntax::ast::Outcome;
 pub use template::{Nanoseconds, Template};
 pub use traffic::Traffic;
+
+/// The protocol that every file uses without saying so.
+const PRELUDE: &str = "core";
 
 /// Which requirements to judge by: ids, or their beginnings up to a dot.
 #[derive(Clone, Debug, Default)]
@@ -148,8 +152,8 @@ fn with_examples<T>(
 /// Parses the values that a profile gives to parameters, and adds their texts to the sources.
 fn overrides(sources: &mut Sources, profile: &Profile) -> diagnostic::Result<HashMap<String, ast::Expr>> {
     let parsed = |(name, value): (&String, &String)| {
-        sources.add_text(format!("the profile's {name}"), value.clone());
-        Ok((name.clone(), syntax::parse_expression(sources, sources.whole(sources.files.len() - 1))?))
+        let span = sources.add_snippet(format!("the profile's {name}"), value);
+        Ok((name.clone(), syntax::parse_expression(sources, span)?))
     };
     profile.parameters.iter().map(parsed).collect()
 }

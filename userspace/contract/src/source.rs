@@ -1,7 +1,7 @@
 //! Contract files and the catalogues beside them: the built-in ones and the user's.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use include_dir::{Dir, include_dir};
 use sha2::{Digest, Sha256};
@@ -33,22 +33,43 @@ impl Span {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Origin {
+    Embedded,
+    /// A folder that takes the place of what is embedded.
+    Library,
+    User,
+}
+
+#[derive(Debug)]
 pub(crate) struct File {
     pub name: String,
-    pub text: Arc<str>,
-    pub built_in: bool,
-    pub embedded: bool,
+    pub text: String,
+    origin: Origin,
+    /// Where its lines end.
+    breaks: OnceLock<Vec<usize>>,
+}
+
+impl File {
+    pub fn is_built_in(&self) -> bool {
+        self.origin != Origin::User
+    }
+
+    /// From 1.
+    fn line_at(&self, offset: usize) -> usize {
+        let breaks = self.breaks.get_or_init(|| self.text.match_indices('\n').map(|(at, _)| at).collect());
+        1 + breaks.partition_point(|&at| at < offset)
+    }
 }
 
 /// The files that are compiled together.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
-    pub(crate) files: Vec<File>,
+    pub(crate) files: Vec<Arc<File>>,
     /// They are not compiled, but found and replaced with the contracts.
-    catalogues: Vec<File>,
+    catalogues: Vec<Arc<File>>,
     /// Only active tests read these.
-    scenarios: Vec<File>,
+    scenarios: Vec<Arc<File>>,
 }
 
 impl Sources {
@@ -58,17 +79,14 @@ impl Sources {
         let mut folders = vec![&BUILT_IN];
         while let Some(folder) = folders.pop() {
             folders.extend(folder.dirs());
-            files.extend(folder.files().filter(|file| is_source(file.path())).map(|file| File {
-                name: format!("rules/{}", file.path().display()),
-                text: file.contents_utf8().expect("the library is in UTF-8").into(),
-                built_in: true,
-                embedded: true,
+            files.extend(folder.files().filter(|file| is_source(file.path())).map(|file| {
+                (format!("rules/{}", file.path().display()), file.contents_utf8().expect("the library is in UTF-8"))
             }));
         }
-        files.sort_by(|a, b| a.name.cmp(&b.name));
+        files.sort_unstable();
         let mut sources = Self::default();
-        for file in files {
-            sources.add(file);
+        for (name, text) in files {
+            sources.add(name, text.into(), Origin::Embedded);
         }
         sources
     }
@@ -76,10 +94,7 @@ impl Sources {
     /// A copy of the `rules` folder, in place of the contracts embedded in the binary.
     pub fn library(folder: &Path) -> Result<Self, Diagnostic> {
         let mut sources = Self::default();
-        sources.add_path(folder)?;
-        for file in sources.files.iter_mut().chain(&mut sources.catalogues).chain(&mut sources.scenarios) {
-            file.built_in = true;
-        }
+        sources.read(folder, Origin::Library)?;
         Ok(sources)
     }
 
@@ -92,16 +107,17 @@ impl Sources {
     }
 
     pub fn add_text(&mut self, name: impl Into<String>, text: impl Into<String>) {
-        self.add(File { name: name.into(), text: text.into().into(), built_in: false, embedded: false });
+        self.add(name.into(), text.into(), Origin::User);
     }
 
-    fn add(&mut self, file: File) {
+    fn add(&mut self, name: String, text: String, origin: Origin) {
+        let file = Arc::new(File { name, text, origin, breaks: OnceLock::new() });
         let is = |extension| has_extension(file.name.as_ref(), extension);
         let others = if is(SCENARIO) { &mut self.scenarios } else { &mut self.files };
         if is(CATALOGUE) { &mut self.catalogues } else { others }.push(file);
     }
 
-    fn all(&self) -> impl Iterator<Item = &File> {
+    fn all(&self) -> impl Iterator<Item = &Arc<File>> {
         self.files.iter().chain(&self.catalogues).chain(&self.scenarios)
     }
 
@@ -127,8 +143,13 @@ impl Sources {
 
     /// Adds one file, or every `.contract`, `.scenario` and `.catalogue` file under a folder.
     pub fn add_path(&mut self, path: &Path) -> Result<(), Diagnostic> {
+        self.read(path, Origin::User)
+    }
+
+    fn read(&mut self, path: &Path, origin: Origin) -> Result<(), Diagnostic> {
         let before = self.all().count();
-        let mut bytes: usize = self.all().filter(|file| !file.embedded).map(|file| file.text.len()).sum();
+        let mut bytes: usize =
+            self.all().filter(|file| file.origin != Origin::Embedded).map(|file| file.text.len()).sum();
         for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
             let entry = entry.map_err(|error| {
                 let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
@@ -143,7 +164,7 @@ impl Sources {
                     let message = format!("with {}, the contract files are over 16 MiB", entry.path().display());
                     return Err(Diagnostic::unplaced(message).help("load fewer at a time"));
                 }
-                self.add_text(entry.path().display().to_string(), text);
+                self.add(entry.path().display().to_string(), text, origin);
             }
         }
         if self.all().count() == before {
@@ -155,11 +176,18 @@ impl Sources {
 
     /// The name and text of each catalogue, and whether it is built in. Those that are come first.
     pub fn catalogues(&self) -> impl Iterator<Item = (&str, &str, bool)> {
-        self.catalogues.iter().map(|file| (&*file.name, &*file.text, file.built_in))
+        self.catalogues.iter().map(|file| (&*file.name, &*file.text, file.is_built_in()))
     }
 
     pub(crate) fn is_embedded(&self, file: usize) -> bool {
-        self.files[file].embedded
+        self.files[file].origin == Origin::Embedded
+    }
+
+    /// Adds a text that is no file of its own, such as a value from a profile.
+    pub(crate) fn add_snippet(&mut self, name: impl Into<String>, text: impl Into<String>) -> Span {
+        let (name, text) = (name.into(), text.into());
+        self.files.push(Arc::new(File { name, text, origin: Origin::User, breaks: OnceLock::new() }));
+        self.whole(self.files.len() - 1)
     }
 
     pub(crate) fn whole(&self, file: usize) -> Span {
@@ -170,6 +198,11 @@ impl Sources {
         &self.files[span.file as usize].text[span.start as usize..span.end as usize]
     }
 
+    /// The same on one line.
+    pub(crate) fn words(&self, span: Span) -> String {
+        one_line(self.text(span))
+    }
+
     /// As in `rules/udp/udp.contract:12`.
     pub fn place(&self, span: Span) -> String {
         let (file, line) = self.file_and_line(span);
@@ -178,13 +211,17 @@ impl Sources {
 
     pub fn file_and_line(&self, span: Span) -> (&str, usize) {
         let file = &self.files[span.file as usize];
-        let breaks = |ending: char| file.text[..span.start as usize].matches(ending).count();
-        (&file.name, 1 + breaks('\n').max(breaks('\r')))
+        (&file.name, file.line_at(span.start as usize))
     }
 
     pub fn is_built_in(&self, span: Span) -> bool {
-        self.files[span.file as usize].built_in
+        self.files[span.file as usize].is_built_in()
     }
+}
+
+/// A text with one space for each run of blanks and line breaks.
+pub(crate) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn is_source(path: &Path) -> bool {

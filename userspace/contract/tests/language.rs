@@ -1,6 +1,6 @@
 //! What contracts are refused, and with what words.
 
-use wirejudge_contract::{Choice, Sources, compile, review};
+use wirejudge_contract::{Choice, Sources, compile, examples, review};
 use wirejudge_model::Profile;
 
 const START: &str = "protocol p\nuse udp\nmessage m in udp when dst_port == 7 { kind: u8, items: list<item> }\nmessage item { n: u8 }\n";
@@ -53,6 +53,18 @@ fn each_kind_of_mistake_says_what_to_do() {
         (rule("forbid m r within 1s ensure true"), "can follow only `expect` and `allow`"),
         (rule("ensure true else \"{x.items}\""), "something that can be shown"),
         (format!("{0}\n{0}", rule("ensure true")), "the other is in p.contract:5"),
+        (rule("expect m r within 1s within 2s"), "`within` is given twice"),
+        (rule("case one when x.kind == 1 case one otherwise"), "`one` is given twice"),
+        ("must a \"A.\" on m, m x ensure true".into(), "`m` is given twice"),
+        ("machine k { states off, on, off }".into(), "`off` is given twice"),
+        ("timer t per link [a: int, a: mac]".into(), "`a` is given twice"),
+        ("message n in udp { a: u8 = 1 = 2 }".into(), "`=` is given twice"),
+        ("machine k { states a input e: a -> a output e: a -> a }".into(), "both an input and an output"),
+        ("must a essential \"A.\" after m x ensure true".into(), "remove `essential`"),
+        ("message n in udp { a: u8, let b = a when a > 1 }".into(), "takes no `when`"),
+        ("message n in udp { a: u8, b: bytes linked by a }".into(), "only a list"),
+        ("message n in udp { l: list<item, 3> }".into(), "no type of field"),
+        ("state s per link forget after 1s { a: u8<mac> }".into(), "only a `set`"),
         ("must a “A.” on m x ensure true".into(), "straight double quotes"),
         ("must a \"A.\" on m ensure true".into(), "give the message a name"),
         ("must a \"A.\" on item i ensure true".into(), "does not lie in any packet"),
@@ -72,6 +84,33 @@ fn each_kind_of_mistake_says_what_to_do() {
         let refusal = refusal(&text);
         assert!(refusal.contains(advice) && refusal.contains("p.contract:"), "{text}\n{refusal}");
     }
+}
+
+/// What an example's packet has after its Ethernet header, or why it cannot be built.
+fn built(fields: &str, packet: &str) -> Result<Vec<u8>, String> {
+    let mut sources = Sources::prelude();
+    sources.add_text(
+        "p.contract",
+        format!("protocol p message m in frame {{ {fields} }} must r \"\" on m x ensure true passes {packet}"),
+    );
+    let examples = examples(&sources).map_err(|refusal| refusal.to_string())?;
+    Ok(examples[0].frames().next().unwrap().1[14..].to_vec())
+}
+
+#[test]
+fn an_optional_field_is_built_where_its_condition_holds() {
+    let fields = "kind: u8 = 1, extra: u16 when kind == 1, more: u8 when kind > 0 = size(self)";
+    assert_eq!(built(fields, "m").unwrap(), [1, 0, 0, 4]);
+    assert_eq!(built(fields, "m(kind: 2)").unwrap(), [2, 2]);
+    assert_eq!(built(fields, "m(kind: 0, extra: 7)").unwrap(), [0, 0, 7]);
+    assert_eq!(built("a: u8, b: u8 when ethertype == 1", "m").unwrap(), [0]);
+}
+
+#[test]
+fn a_written_value_must_fit_its_field() {
+    assert_eq!(built("a: u8, b: u8", "m(a: 255, b: 255 + 2)").unwrap(), [255, 1]);
+    assert!(built("a: u8", "m(a: 256)").unwrap_err().contains("does not fit `a`, which has 8 bits"));
+    assert!(built("a: ipv4", "m(a: 2001:db8::1)").unwrap_err().contains("takes an IPv4 address"));
 }
 
 #[test]

@@ -82,6 +82,7 @@ fn a_precondition_that_can_hold_is_left_alone() {
         "t[1].v == 1 and t[2].v == 2",
         "not known(k.payload[0])",
         "k.x * k.y == 65025",
+        "(if k.flag then 0 else high(k.a)) / 2 > 0x4000_0000_0000_0000",
         "k.a in 192.0.2.0/24 and k.a in ::/64",
     ] {
         assert_silent(&when(condition));
@@ -90,6 +91,31 @@ fn a_precondition_that_can_hold_is_left_alone() {
     assert_silent("on inner, other k { if k.x == 7 { t[1].v = 1 } }");
     assert_silent("must r \"R.\" after m k when old(t[1].v) == 1 and t[1].v == 2 ensure k.flag");
     assert_silent("must r \"R.\" on m k when k.x == 1 expect m i within 1s matching i.x == 2");
+}
+
+#[test]
+fn a_window_that_ends_before_it_begins_is_pointed_at() {
+    let timer = |window: &str| format!("timer w per link on m k {{ start w for {window} }}");
+    assert_warns("must r \"R.\" on m k expect m i after 2s within 1s", &["ends before it begins"]);
+    assert_warns(&timer("k.x * 1s + 1s .. k.x * 1s"), &["ends before it begins"]);
+    assert_silent(&timer("2s .. k.x * 1s"));
+}
+
+#[test]
+fn a_question_past_the_solvers_limits_is_left_open() {
+    // More bytes than there are values for them cannot all differ, which takes many conflicts to prove.
+    let pigeons = |count: usize| {
+        let differ = |a| (0..a).map(move |b| format!("k.payload[{a}] != k.payload[{b}]")).collect::<Vec<_>>();
+        let pigeon = |a| [differ(a), vec![format!("k.payload[{a}] < {}", count - 1)]].concat().join(" and ");
+        when(&format!("({})", (0..count).map(pigeon).collect::<Vec<_>>().join(") and (")))
+    };
+    assert_warns(&pigeons(4), &["never holds"]);
+    assert_silent(&pigeons(14));
+
+    let gates =
+        |products: usize| when(&format!("k.x > 255 and low(k.a){} == 1", " * 0x7fff_ffff_ffff_ffff".repeat(products)));
+    assert_warns(&gates(1), &["never holds"]);
+    assert_silent(&gates(20));
 }
 
 #[test]

@@ -162,6 +162,15 @@ fn the_postamble_always_runs_and_the_body_only_after_a_true_preamble() {
 }
 
 #[test]
+fn the_postamble_runs_however_the_body_was_broken_off() {
+    for body in ["within 500ms BEFORE { dawdle }", "BEFORE { while true { for i in 1..9999 { ensure true } } }"] {
+        let phases = body.replace("BEFORE", "preamble { let mine = 7 } body") + " postamble { ask(mine) }";
+        let (toy, halts) = perform(&file(&phases), 1);
+        assert!(matches!((&requests(&toy)[..], &halts[..]), ([(7, _)], [(Phase::Body, _)])), "{halts:?}");
+    }
+}
+
+#[test]
 fn the_preamble_of_a_file_comes_before_that_of_each_test() {
     let text = "protocol mine use icmpv6 preamble { send ping(sequence: 1) }
                 test one \"One.\" purpose icmpv6.echo.answered preamble { send ping(sequence: 2) } body {}";

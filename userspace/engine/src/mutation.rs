@@ -1,6 +1,7 @@
 //! Tries mutants of contracts against the examples that can see them.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -126,28 +127,38 @@ impl<'a> Panel<'a> {
         })
     }
 
+    /// `None` if the variant does not compile.
+    fn kills(
+        &self,
+        round: &Round<'_>,
+        original: &Rulebooks<'_, impl Fn(&Profile) -> Result<Program, String>>,
+        variant: &Variant,
+    ) -> Option<bool> {
+        let mutated = self.rulebooks(round, Some(variant));
+        mutated.under(&Profile::default()).ok()?;
+        // Only a part of the library is compiled, so the same part without the mutant is asked too.
+        Some(round.examples.iter().any(|example| {
+            mutated.judge(example).is_ok_and(|summary| !holds(example, &summary))
+                && original.judge(example).is_ok_and(|summary| holds(example, &summary))
+        }))
+    }
+
     fn try_target<'t>(&self, target: &'t Target) -> Vec<Trial<'t>> {
-        let rounds = [self.round(&target.nearest, false), self.round(&target.observers, true)];
-        let originals = rounds.each_ref().map(|round| self.rulebooks(round, None));
-        let (defaults, [near, wide]) = (Profile::default(), [0, 1]);
+        let near = self.round(&target.nearest, false);
+        let near_original = self.rulebooks(&near, None);
+        // It has the examples of whole protocols, and most targets have no mutant that gets so far.
+        let wide = LazyLock::new(|| self.round(&target.observers, true));
+        let wide_original = LazyLock::new(|| self.rulebooks(&wide, None));
         let fate = |variant: &Variant| {
-            let mutated = rounds.each_ref().map(|round| self.rulebooks(round, Some(variant)));
-            // Only a part of the library is compiled, so the same part without the mutant is asked too.
-            let kills = |round: usize| {
-                rounds[round].examples.iter().any(|example| {
-                    mutated[round].judge(example).is_ok_and(|summary| !holds(example, &summary))
-                        && originals[round].judge(example).is_ok_and(|summary| holds(example, &summary))
-                })
-            };
-            mutated[near].under(&defaults).ok()?;
-            if kills(near) {
-                return Some(Fate::Killed);
-            }
-            if self.library.is_equivalent(&target.observers, variant) {
-                return Some(Fate::Equivalent);
-            }
-            mutated[wide].under(&defaults).ok()?;
-            Some(if kills(wide) { Fate::Killed } else { Fate::Survived })
+            Some(if self.kills(&near, &near_original, variant)? {
+                Fate::Killed
+            } else if self.library.is_equivalent(&target.observers, variant) {
+                Fate::Equivalent
+            } else if self.kills(&wide, &wide_original, variant)? {
+                Fate::Killed
+            } else {
+                Fate::Survived
+            })
         };
         let trial = |mutant: &'t Mutant| {
             mutant.replacements.iter().find_map(|replacement| {

@@ -111,7 +111,7 @@ impl<'a> Checker<'a> {
 
     /// The condition as it is written, with the fields that it reads.
     fn quotation(&self, env: &Env<'a>, condition: Id, span: Span) -> Text {
-        let source = self.sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
+        let source = self.sources.words(span);
         let mut text = vec![words(format!("`{source}` does not hold"))];
         let mut shown = Vec::new();
         self.hir.walk(condition, &mut |id| {

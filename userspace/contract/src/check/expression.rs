@@ -68,8 +68,14 @@ impl<'a> Checker<'a> {
             }
             ExprKind::If(condition, then, otherwise) => {
                 let (condition, then) = (self.typed(env, condition, Type::Bool)?, self.plain(env, then)?);
-                let otherwise = self.typed(env, otherwise, self.hir[then].ty)?;
-                Ok(self.hir.node(Op::If, self.hir[then].ty, &[condition, then, otherwise]))
+                let other = self.expression(env, otherwise)?;
+                // As with an operator, one unsigned side makes the whole unsigned.
+                let ty = match (self.hir[then].ty, self.hir[other].ty) {
+                    (Type::Int, Type::Wide) => Type::Wide,
+                    (ty, _) => ty,
+                };
+                let args = [condition, self.coerce(then, ty, expr.span)?, self.coerce(other, ty, otherwise.span)?];
+                Ok(self.hir.node(Op::If, ty, &args))
             }
             ExprKind::Quantified(quantifier, binder, body) => self.quantified(env, *quantifier, binder, body),
             ExprKind::Range(..) | ExprKind::List(_) => {

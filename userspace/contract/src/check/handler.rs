@@ -1,7 +1,7 @@
 //! Checks handlers: the rules that change state.
 
 use super::requirement::looped;
-use super::state::{ends, event};
+use super::state::event;
 use super::{Checker, Env, Symbol};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::{Id, Op, Phase, Step, Type};
@@ -58,7 +58,7 @@ impl<'a> Checker<'a> {
                 Step::Forget(if self.hir[entry].op == Op::Entry { entry } else { self.stored(env, target)? })
             }
             Statement::Start(timer, window) => {
-                let (earliest, latest) = ends(window);
+                let (earliest, latest) = window.ends();
                 let earliest = self.typed(env, earliest, Type::Duration)?;
                 Step::Start(self.timer_instance(env, timer)?, earliest, self.typed(env, latest, Type::Duration)?)
             }

@@ -106,7 +106,15 @@ impl<'a> Checker<'a> {
         if index == MAX_FIELDS || cursor.offset as usize > (MAX_SPAN - 16) * 8 {
             return Err(error(&format!("a message has at most {MAX_FIELDS} fields")));
         }
+        let is_list = ast.ty.as_ref().is_some_and(|ty| ty.name.text == "list");
+        if ast.linked_by.is_some() && !is_list {
+            return Err(error("only a list can be `linked`"));
+        }
         let (ty, origin) = match (&ast.ty, &ast.value) {
+            (None, _) if ast.when.is_some() || ast.size.is_some() => {
+                let help = "write `let name = if condition then a else b`";
+                return Err(error("a computed field takes no `when` and no `size`").help(help));
+            }
             (None, Some(value)) => {
                 let value = self.expression(env, value)?;
                 self.deepen(env, value);
@@ -143,7 +151,7 @@ impl<'a> Checker<'a> {
         let little_endian = matches!(name, "u16le" | "u32le" | "u64le");
         let (ty, width) = match (name, &ty.element) {
             ("bytes", None) => return Ok((Type::Bytes, Shape::Run { size, link: None })),
-            ("list", Some(name)) => {
+            ("list", Some(name)) if ty.capacity.is_none() => {
                 let element = self.element(env.file, name)?;
                 let link = ast.linked_by.as_ref().map(|name| self.link(name, id, element)).transpose()?;
                 return Ok((Type::List(element), Shape::Run { size, link }));
@@ -154,7 +162,7 @@ impl<'a> Checker<'a> {
             ("mac", None) => (Type::Mac, 48),
             (_, None) if let Some(number) = sized_number(if little_endian { &name[..3] } else { name }) => number,
             _ => {
-                return Err(Diagnostic::at(ty.name.span, format!("`{name}` is no type of field")).help(
+                return Err(Diagnostic::at(ty.name.span, "this is no type of field").help(
                     "use u1 to u64, u16le, u32le, u64le, serial32, bool, ipv4, ipv6, mac, bytes or list<message>",
                 ));
             }

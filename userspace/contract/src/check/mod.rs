@@ -19,11 +19,11 @@ use foldhash::HashMap;
 pub use names::{Env, Symbol};
 pub use part::{Parameters, is_parameter};
 pub use scope::{Binding, ScopeId};
-pub use state::ends;
 
 use crate::coverage::Decisions;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::{Args, Hir, Id, MessageId, Op, Type, Words};
+use crate::place::{Place, items};
 use crate::source::{Sources, Span};
 use crate::syntax::ast::{self, Item};
 
@@ -45,7 +45,9 @@ pub struct Checker<'a> {
     /// The decisions to put probes on, if coverage is measured.
     pub decisions: Option<Decisions>,
     pub scopes: scope::Scopes<'a>,
-    files: Vec<&'a ast::File>,
+    files: &'a [ast::File],
+    /// An item that takes the place of one in the files.
+    substitute: Option<(Place, &'a Item)>,
     declared: Vec<names::Declared<'a>>,
     by_name: HashMap<(&'a str, &'a str), Vec<usize>>,
     written_messages: HashMap<MessageId, (usize, &'a ast::Message)>,
@@ -65,13 +67,20 @@ pub struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    fn new(sources: &'a Sources, files: Vec<&'a ast::File>, overrides: &'a HashMap<String, ast::Expr>) -> Self {
+    /// `items` is about how many will be checked.
+    fn new(
+        sources: &'a Sources,
+        files: &'a [ast::File],
+        overrides: &'a HashMap<String, ast::Expr>,
+        items: usize,
+    ) -> Self {
         Self {
-            hir: Hir::with_room_for(NODES_AN_ITEM * files.iter().map(|file| file.items.len()).sum::<usize>()),
+            hir: Hir::with_room_for(NODES_AN_ITEM * items),
             sources,
             decisions: None,
             scopes: scope::Scopes::default(),
             files,
+            substitute: None,
             declared: Vec::new(),
             by_name: HashMap::default(),
             written_messages: HashMap::default(),
@@ -88,7 +97,7 @@ impl<'a> Checker<'a> {
 
     /// For files that have passed [`Self::run`]. Each name but a message's is checked when it is first needed.
     pub fn lazy(sources: &'a Sources, files: &'a [ast::File], overrides: &'a HashMap<String, ast::Expr>) -> Self {
-        let mut checker = Self::new(sources, files.iter().collect(), overrides);
+        let mut checker = Self::new(sources, files, overrides, items(files).count());
         checker.declare_built_ins();
         for file in 0..files.len() {
             checker.declare(file).expect("the files have been checked");
@@ -112,7 +121,7 @@ impl<'a> Checker<'a> {
         overrides: &'a HashMap<String, ast::Expr>,
         decisions: Option<Decisions>,
     ) -> std::result::Result<Self, Vec<Diagnostic>> {
-        let mut checker = Self { decisions, ..Self::new(sources, files.iter().collect(), overrides) };
+        let mut checker = Self { decisions, ..Self::new(sources, files, overrides, items(files).count()) };
         let (mut errors, mut mistakes, mut all_nodes) = (Vec::new(), 0, 0);
         let mut attempt = |checker: &mut Self, work: &mut dyn FnMut(&mut Self) -> Result<()>| {
             if mistakes == MAX_MISTAKES || all_nodes > MAX_ALL_NODES {
@@ -132,7 +141,6 @@ impl<'a> Checker<'a> {
                 errors.push(Diagnostic::unplaced(message).help("load fewer at a time"));
             }
         };
-        let items = || files.iter().enumerate().flat_map(|(file, ast)| ast.items.iter().map(move |item| (file, item)));
 
         checker.declare_built_ins();
         for file in 0..files.len() {
@@ -142,12 +150,12 @@ impl<'a> Checker<'a> {
             attempt(&mut checker, &mut |checker| checker.check_declared(index));
         }
         let mut ids = HashMap::default();
-        for (file, item) in items() {
+        for ((file, _), item) in items(files) {
             if let Item::Requirement(requirement) = item {
                 attempt(&mut checker, &mut |checker| checker.requirement(file, requirement, &mut ids));
             }
         }
-        for (file, item) in items() {
+        for ((file, _), item) in items(files) {
             if let Item::Handler(handler) = item {
                 attempt(&mut checker, &mut |checker| checker.handler(file, handler));
             }

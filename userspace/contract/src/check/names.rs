@@ -1,15 +1,13 @@
 //! Declared names: who sees them, and checking each the first time it is needed.
 
 use super::Checker;
+use crate::PRELUDE;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::{FRAME, IP, Id, LEVELS, MessageId, Op, Type};
 use crate::program::Trait;
 use crate::source::Span;
 use crate::syntax::ast::{self, Declaration, Item, Name};
 use crate::syntax::script::Atom;
-
-/// The protocol that every file uses without saying so.
-const PRELUDE: &str = "core";
 
 /// What is in scope at one point.
 #[derive(Clone, Default)]
@@ -80,10 +78,10 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn declare(&mut self, file: usize) -> Result<()> {
-        let ast = self.files[file];
+        let ast = &self.files[file];
         let mut result = Ok(());
-        for item in &ast.items {
-            let Item::Declaration(name, declaration) = item else { continue };
+        for index in 0..ast.items.len() {
+            let Item::Declaration(name, declaration) = self.item((file, index)) else { continue };
             let namesakes = self.by_name.entry((&ast.protocol.text, &name.text)).or_default();
             let overloads = |other: &Declared<'_>| {
                 matches!(
@@ -155,7 +153,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn visible_protocols(&self, file: usize) -> impl Iterator<Item = &'a str> + use<'a> {
-        let file = self.files[file];
+        let file = &self.files[file];
         std::iter::once(&file.protocol).chain(&file.uses).map(|name| name.text.as_str()).chain([PRELUDE])
     }
 

@@ -33,32 +33,38 @@ impl<'a> Checker<'a> {
     /// The items come in the order of [`Self::run`]: declarations, requirements, handlers.
     pub fn run_part(
         sources: &'a Sources,
-        files: Vec<&'a ast::File>,
+        files: &'a [ast::File],
+        substitute: Option<(Place, &'a Item)>,
         parameters: Parameters<'a>,
         items: impl IntoIterator<Item = Place>,
     ) -> Result<Self> {
-        let mut checker = match parameters {
-            Parameters::Given(overrides) => Self::new(sources, files, overrides),
-            Parameters::Open => Self { open_parameters: true, ..Self::new(sources, files, &NO_OVERRIDES) },
-        };
-        checker.declare_built_ins();
         let items: Vec<Place> = items.into_iter().collect();
+        let (open_parameters, overrides) = match parameters {
+            Parameters::Given(overrides) => (false, overrides),
+            Parameters::Open => (true, &*NO_OVERRIDES),
+        };
+        let mut checker = Self { substitute, open_parameters, ..Self::new(sources, files, overrides, items.len()) };
+        checker.declare_built_ins();
         let visible = checker.reachable_protocols(&items);
-        for file in 0..checker.files.len() {
-            if visible.contains(&*checker.files[file].protocol.text) {
+        for (file, ast) in files.iter().enumerate() {
+            if visible.contains(&*ast.protocol.text) {
                 checker.declare(file)?;
             }
         }
         let mut ids = HashMap::default();
-        for (file, item) in items {
+        for place @ (file, _) in items {
             (checker.nodes, checker.old) = (0, None);
-            match &checker.files[file].items[item] {
+            match checker.item(place) {
                 Item::Declaration(name, _) => checker.lookup(file, name).map(drop)?,
                 Item::Requirement(requirement) => checker.requirement(file, requirement, &mut ids)?,
                 Item::Handler(handler) => checker.handler(file, handler)?,
             }
         }
         Ok(checker)
+    }
+
+    pub(super) fn item(&self, place @ (file, index): Place) -> &'a Item {
+        self.substitute.filter(|(own, _)| *own == place).map_or(&self.files[file].items[index], |(_, item)| item)
     }
 
     /// The protocols that these items see, those that they see in turn, and so on.

@@ -1,8 +1,12 @@
 //! The variables of scenarios, and the values of expressions that mention them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Checker, Env};
+use wirejudge_model::{Mac, NodePattern};
+use wirejudge_wire::address;
+
+use super::{Checker, Env, Symbol};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::{FRAME, Id, MessageId, Op, Type, Words};
 use crate::lower::observe;
@@ -94,6 +98,23 @@ impl<'a> Checker<'a> {
         let id = self.hir.node(Op::Const(words), found, &[]);
         self.coerce(id, ty, expr.span)?;
         Ok(words)
+    }
+
+    /// The node or nodes that an example or a test names.
+    pub fn node_pattern(&mut self, scope: ScopeId, expr: &Expr) -> Result<NodePattern> {
+        match self.value(scope, expr)? {
+            (Type::Address, [high, low, _]) => Ok(NodePattern::Prefix(address([high, low]).into())),
+            (Type::Mac, [mac, ..]) => Ok(NodePattern::Mac(Mac(mac))),
+            (Type::Prefix, words) if let Ok(prefix) = self.show(Type::Prefix, words).parse() => Ok(prefix),
+            _ => Err(Diagnostic::at(expr.span, "expected an address, a prefix or a MAC address")),
+        }
+    }
+
+    /// The parameter `reaction_time`, as a file sees it.
+    pub fn reaction_time(&mut self, file: usize) -> Option<Duration> {
+        let name = Name { text: "reaction_time".into(), span: self.files[file].protocol.span };
+        let Ok(Some(Symbol::Value(id))) = self.lookup(file, &name) else { return None };
+        if let Op::Const([time, ..]) = self.hir[id].op { Some(Duration::from_nanos(time)) } else { None }
     }
 
     /// Whether a condition is known to hold.

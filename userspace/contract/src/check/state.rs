@@ -6,7 +6,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::{Cell, Column, Keying, Packed, Site, Storage, Table, Type};
 use crate::machine::{MAX_TIMEOUTS, Machine, MachineEvent, Timeout};
 use crate::program::Scope;
-use crate::syntax::ast::{self, Cause, ExprKind, Name};
+use crate::syntax::ast::{self, Cause, Name};
 
 pub const DEFAULT_CAPACITY: usize = 1 << 16;
 const MAX_CAPACITY: u64 = 1 << 24;
@@ -92,6 +92,9 @@ impl<'a> Checker<'a> {
             let storage = Storage::Set { element, members, overflowed: packer.value(&[1]) };
             return Ok((Type::Set(self.hir.tables.len(), column), storage));
         }
+        if let Some(element) = &ty.element {
+            return Err(Diagnostic::at(element.span, "in a table, only a `set` has elements"));
+        }
         match plain_type(&ty.name) {
             Ok((ty, widths)) => Ok((ty, Storage::Plain(packer.value(&widths)))),
             Err(error) => match self.lookup(env.file, &ty.name)? {
@@ -140,7 +143,7 @@ impl<'a> Checker<'a> {
             match &transition.cause {
                 Cause::Hidden(None) => sources.for_each(|state| machine.hidden[state] |= to),
                 Cause::Hidden(Some(window)) => {
-                    let (earliest, latest) = ends(window);
+                    let (earliest, latest) = window.ends();
                     let [earliest, ..] = self.constant_of(env, earliest, Type::Duration)?;
                     let [latest, ..] = self.constant_of(env, latest, Type::Duration)?;
                     machine.timed.extend(sources.map(|from| Timeout { from, to, earliest, latest }));
@@ -151,8 +154,8 @@ impl<'a> Checker<'a> {
                     }
                 }
                 Cause::Input(name) | Cause::Output(name) => {
+                    let is_output = matches!(transition.cause, Cause::Output(_));
                     let index = machine.events.iter().position(|event| event.name == name.text).unwrap_or_else(|| {
-                        let is_output = matches!(transition.cause, Cause::Output(_));
                         machine.events.push(MachineEvent {
                             name: name.text.clone(),
                             next: vec![0; ast.states.len()],
@@ -161,6 +164,10 @@ impl<'a> Checker<'a> {
                         });
                         machine.events.len() - 1
                     });
+                    if machine.events[index].is_output != is_output {
+                        let error = Diagnostic::at(name.span, "this event is both an input and an output");
+                        return Err(error.help("give the two different names"));
+                    }
                     machine.events[index].ignored &= !from;
                     sources.for_each(|state| machine.events[index].next[state] |= to);
                 }
@@ -168,14 +175,6 @@ impl<'a> Checker<'a> {
         }
         self.hir.machines.push(machine);
         Ok(self.hir.machines.len() - 1)
-    }
-}
-
-/// The two ends of `a .. b`; a single value is both.
-pub fn ends(window: &ast::Expr) -> (&ast::Expr, &ast::Expr) {
-    match &*window.kind {
-        ExprKind::Range(first, last) => (first, last),
-        _ => (window, window),
     }
 }
 

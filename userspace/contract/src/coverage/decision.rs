@@ -4,8 +4,7 @@ use foldhash::HashMap;
 use wirejudge_model::{Condition, Decision, DecisionKind, Truths, Wording};
 
 use super::formula::{Formula, UNKNOWN};
-use super::wording::Quoter;
-use crate::source::{Sources, Span};
+use crate::source::{Sources, Span, one_line};
 use crate::syntax::ast::{self, Clause, Expr, Item, Name};
 
 /// The counters of a decision's outcome: false, then true.
@@ -34,8 +33,7 @@ pub struct Probe {
 impl Decisions {
     pub fn find(sources: &Sources, files: &[ast::File]) -> Self {
         let (mut found, mut requirement) = (Self::default(), 0);
-        for (file, ast) in files.iter().enumerate() {
-            let quoter = Quoter::new(sources, file);
+        for ast in files {
             for item in &ast.items {
                 let Item::Requirement(written) = item else { continue };
                 for (kind, case, expr) in decisions_of(written) {
@@ -46,9 +44,9 @@ impl Decisions {
                         on_stimulus: kind == DecisionKind::Precondition && written.obligation.is_some(),
                         kind,
                         case: case.map(|case| case.text.clone()),
-                        wording: quoter.quote(expr.span),
+                        wording: wording(sources, expr),
                         formula: Formula::read(expr, &mut conditions),
-                        conditions: conditions.iter().map(|condition| (quoter.quote(condition.span), false)).collect(),
+                        conditions: conditions.iter().map(|condition| (wording(sources, condition), false)).collect(),
                     });
                 }
                 requirement += 1;
@@ -65,6 +63,13 @@ impl Decisions {
     pub fn depends_on_traffic(&mut self, decision: usize, condition: usize) {
         self.probes[decision].conditions[condition].1 = true;
     }
+}
+
+/// The words of an expression, without comments and line breaks.
+fn wording(sources: &Sources, expr: &Expr) -> Wording {
+    let uncommented = sources.text(expr.span).lines().filter_map(|line| line.split('#').next()?.split("//").next());
+    let (file, line) = sources.file_and_line(expr.span);
+    Wording { text: one_line(&uncommented.collect::<Vec<_>>().join(" ")), file: file.to_owned(), line }
 }
 
 /// Each with its case, in the order written.

@@ -3,7 +3,6 @@
 mod decision;
 mod formula;
 mod machine;
-mod wording;
 
 use wirejudge_model::Coverage;
 

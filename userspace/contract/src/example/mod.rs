@@ -4,18 +4,16 @@ pub(crate) mod packet;
 mod serialize;
 pub(crate) mod stream;
 
-use std::net::IpAddr;
 use std::sync::{Arc, LazyLock};
 
 use wirejudge_ipsec::Keyring;
-use wirejudge_model::{Batch, Event, Gap, GapCause, NodePattern, Port, Profile, Record, Time};
-use wirejudge_wire::address;
+use wirejudge_model::{Batch, Event, Gap, GapCause, Port, Profile, Record, Time};
 
 use crate::check::{Checker, Env, Symbol};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::Type;
 use crate::source::Span;
-use crate::syntax::ast::{self, Declaration, ExampleStep, Item};
+use crate::syntax::ast::{self, Declaration, ExampleStep, Item, Outcome};
 pub(crate) use serialize::{build_bytes, build_frame};
 
 /// 2027-01-01, so that an example's capture is the same every time.
@@ -28,19 +26,6 @@ const MAX_BYTES: usize = 64 << 20;
 static KEYS: LazyLock<Arc<Keyring>> = LazyLock::new(|| {
     Keyring::parse(include_str!("keys.toml"), "keys.toml".as_ref()).expect("the examples' keys are sound").into()
 });
-
-/// What an example says will happen to its requirement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum Outcome {
-    /// It passes, and no requirement at all fails.
-    Passes,
-    Fails,
-    /// It is inconclusive, and does not fail.
-    Doubts,
-    /// It gives no verdict.
-    Ignores,
-}
 
 #[derive(Clone, Debug)]
 pub struct Example {
@@ -101,10 +86,10 @@ fn build<'a>(
     for step in &ast.steps {
         checker.reset_budget();
         match step {
-            ExampleStep::Subject(subject) => profile.subjects.0.push(node(checker, &env, subject)?),
+            ExampleStep::Subject(subject) => profile.subjects.0.push(checker.node_pattern(file, subject)?),
             ExampleStep::Given(name, value) => match checker.declaration(file, &name.text) {
                 Some((_, _, Declaration::Parameter(None))) => {
-                    profile.policy.entry(name.text.clone()).or_default().0.push(node(checker, &env, value)?);
+                    profile.policy.entry(name.text.clone()).or_default().0.push(checker.node_pattern(file, value)?);
                 }
                 Some((owner, name, Declaration::Parameter(Some(_)))) => {
                     profile
@@ -138,12 +123,4 @@ fn build<'a>(
     }
     batch.watermark = Time(now);
     Ok(Example { requirement: requirement.to_owned(), span: ast.span, outcome: ast.outcome, profile, batch, traits })
-}
-
-fn node<'a>(checker: &mut Checker<'a>, env: &Env<'a>, expr: &ast::Expr) -> Result<NodePattern> {
-    match checker.constant(env, expr)? {
-        (Type::Address, [high, low, _]) => Ok(NodePattern::Prefix(IpAddr::into(address([high, low])))),
-        (Type::Mac, [mac, ..]) => Ok(NodePattern::Mac(wirejudge_model::Mac(mac))),
-        _ => Err(Diagnostic::at(expr.span, "expected an address or a MAC address")),
-    }
 }

@@ -11,11 +11,15 @@ use super::stream::Ranges;
 use crate::check::{Binding, Checker, Env, ScopeId};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::{FRAME, Op, Origin, Shape, Type, Words};
-use crate::syntax::ast::{Expr, ExprKind};
+use crate::ir::low_bits;
+use crate::syntax::ast::{Expr, ExprKind, Literal};
 
 const MAX_BYTES: usize = 1 << 17;
 /// The link type of a bare IP packet.
 const RAW_IP: u16 = 101;
+
+/// A field's name, type and origin.
+type Slot = (String, Type, Origin);
 
 /// A field's contents while its message is put together.
 #[derive(Clone)]
@@ -137,69 +141,86 @@ impl<'a> Serializer<'_, 'a> {
         for (name, ty, origin) in &fields {
             let given = layer.fields.get(name).copied();
             let part = match origin {
-                Origin::Wire(wire)
-                    if wire.when.is_none()
-                        || given.is_some()
-                        || name == "payload"
-                        || self.default(layer, name).is_some() =>
-                {
-                    match wire.shape {
-                        Shape::Bits { .. } => Part::Bits(self.given(layer, name, *ty)?),
-                        Shape::Run { link: Some((own, link)), .. } => {
-                            let (bytes, first) = self.chain(layer, given, link)?;
-                            if let Part::Bits(kind @ None) = &mut parts[own] {
-                                *kind = first;
-                            }
-                            Part::Run(bytes)
+                Origin::Wire(wire) => match wire.shape {
+                    Shape::Bits { width, .. } => Part::Bits(self.bits(layer, name, *ty, width)?),
+                    Shape::Run { .. } if wire.when.is_some() && given.is_none() && name != "payload" => Part::Skipped,
+                    Shape::Run { link: Some((own, link)), .. } => {
+                        let (bytes, first) = self.chain(layer, given, link)?;
+                        if let Part::Bits(kind @ None) = &mut parts[own] {
+                            *kind = first;
                         }
-                        Shape::Run { .. } => {
-                            let inner = inner.take_if(|_| name == "payload").unwrap_or_default();
-                            Part::Run([inner, given.map_or(Ok(Vec::new()), |given| self.run(given))?].concat())
-                        }
+                        Part::Run(bytes)
                     }
-                }
+                    Shape::Run { .. } => {
+                        let inner = inner.take_if(|_| name == "payload").unwrap_or_default();
+                        Part::Run([inner, given.map_or(Ok(Vec::new()), |given| self.run(given))?].concat())
+                    }
+                },
                 _ => Part::Skipped,
             };
             parts.push(part);
         }
         let tail = inner.unwrap_or_default();
-        self.drop_unwanted(layer, &fields, &mut parts)?;
+        self.drop_unwanted(layer, &fields, &mut parts, tail.len())?;
         let size = pack(&fields, &parts).len() + tail.len();
-        for (index, (name, ty, _)) in fields.iter().enumerate() {
-            if let (Part::Bits(None), Some((file, default))) = (&parts[index], self.default(layer, name)) {
-                let env = self.siblings(file, &fields, &parts, size);
-                parts[index] = Part::Bits(Some(self.checker.constant_of(&env, default, *ty)?));
-            }
-        }
+        self.fill_defaults(layer, &fields, &mut parts, size)?;
         Ok([pack(&fields, &parts), tail].concat())
     }
 
-    /// Leaves out each optional field that was not given and whose condition does not hold.
-    fn drop_unwanted(
-        &mut self,
-        layer: &Layer<'a>,
-        fields: &[(String, Type, Origin)],
-        parts: &mut [Part],
-    ) -> Result<()> {
+    /// What is given for a field of fixed width. A computed number wraps round, but a written one must fit.
+    fn bits(&mut self, layer: &Layer<'a>, name: &str, ty: Type, width: u32) -> Result<Option<Words>> {
+        let words = self.given(layer, name, ty)?;
+        if let (Some(Given::Written(expr, _)), Some([first, second, _])) = (layer.fields.get(name), words) {
+            if ty == Type::Address && width == 32 && !address([first, second]).is_ipv4() {
+                return Err(Diagnostic::at(expr.span, format!("`{name}` takes an IPv4 address here")));
+            }
+            if matches!(*expr.kind, ExprKind::Literal(Literal::Int(_))) && first > low_bits(width) {
+                return Err(Diagnostic::at(expr.span, format!("this does not fit `{name}`, which has {width} bits")));
+            }
+        }
+        Ok(words)
+    }
+
+    fn fill_defaults(&mut self, layer: &Layer<'a>, fields: &[Slot], parts: &mut [Part], size: usize) -> Result<()> {
         let (file, declared) = self.checker.written_message(layer.message);
         for (index, field) in declared.fields.iter().enumerate() {
-            if let (Some(when), Part::Bits(None)) = (&field.when, &parts[index]) {
-                let env = self.siblings(file, fields, parts, 0);
-                if self.checker.constant_of(&env, when, Type::Bool)?[0] == 0 {
-                    parts[index] = Part::Skipped;
-                }
+            if let (Part::Bits(None), Some(default)) = (&parts[index], &field.value) {
+                let env = self.siblings(file, fields, parts, size);
+                parts[index] = Part::Bits(Some(self.checker.constant_of(&env, default, fields[index].1)?));
             }
         }
         Ok(())
     }
 
-    fn default(&self, layer: &Layer<'a>, name: &str) -> Option<(usize, &'a Expr)> {
+    /// Leaves out each optional field that was not given, unless the message without those says that it is there.
+    fn drop_unwanted(&mut self, layer: &Layer<'a>, fields: &[Slot], parts: &mut [Part], tail: usize) -> Result<()> {
         let (file, declared) = self.checker.written_message(layer.message);
-        Some((file, declared.fields.iter().find(|field| field.name.text == name)?.value.as_ref()?))
+        let open: Vec<_> = (declared.fields.iter().enumerate())
+            .filter(|&(index, _)| matches!(parts[index], Part::Bits(None)))
+            .filter_map(|(index, field)| Some((index, field.when.as_ref()?, field.value.is_some())))
+            .collect();
+        if open.is_empty() {
+            return Ok(());
+        }
+        let mut draft = parts.to_vec();
+        for &(index, ..) in &open {
+            parts[index] = Part::Skipped;
+        }
+        self.fill_defaults(layer, fields, &mut draft, pack(fields, parts).len() + tail)?;
+        let env = self.siblings(file, fields, &draft, 0);
+        for (index, when, has_default) in open {
+            match self.checker.constant_of(&env, when, Type::Bool) {
+                Ok([1, ..]) => parts[index] = Part::Bits(None),
+                Err(error) if has_default => return Err(error),
+                // It may ask about the layers around the message, which are not built yet.
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// What a default value may mention: the other fields, and the size of `self`.
-    fn siblings(&mut self, file: usize, fields: &[(String, Type, Origin)], parts: &[Part], size: usize) -> Env<'a> {
+    fn siblings(&mut self, file: usize, fields: &[Slot], parts: &[Part], size: usize) -> Env<'a> {
         let mut env = Env::of_file(file);
         let hir = &mut self.checker.hir;
         env.locals.push(("self".into(), hir.node(Op::Const([0, size as u64, 0]), Type::Bytes, &[])));
@@ -304,7 +325,7 @@ impl<'a> Serializer<'_, 'a> {
     }
 }
 
-fn pack(fields: &[(String, Type, Origin)], parts: &[Part]) -> Vec<u8> {
+fn pack(fields: &[Slot], parts: &[Part]) -> Vec<u8> {
     let (mut bytes, mut bits) = (Vec::new(), 0);
     for ((_, ty, origin), part) in fields.iter().zip(parts) {
         match (origin, part) {

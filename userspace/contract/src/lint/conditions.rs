@@ -1,10 +1,10 @@
 //! Finds conditions that never hold, requirements that never fail, and cases that overlap or leave a hole.
 
 use crate::diagnostic::Diagnostic;
-use crate::hir::{Hir, Id, Judgement, Phase, Rule, Step};
+use crate::hir::{Hir, Id, Judgement, Op, Phase, Rule, Step, Type};
 use crate::logic::{Bit, Reasoner, TermId};
 use crate::source::Span;
-use crate::syntax::ast::{Case, Clause, Item, Statement};
+use crate::syntax::ast::{Case, Clause, Item, Operator, Statement};
 
 /// Examines the rules that one requirement or handler has become, one for each message that it names.
 pub fn warnings(hir: &Hir, item: &Item, rules: &[&Rule]) -> Vec<Diagnostic> {
@@ -94,6 +94,10 @@ impl<'a> Examiner<'a> {
                 Step::Freeze(frozen) => self.reasoner.terms.freeze(hir, *frozen),
                 Step::Judge(judgement) => self.judgement(judgement, reached),
                 Step::Open(site) => self.obligation(*site, reached),
+                &Step::Start(_, earliest, latest) => {
+                    self.window([earliest, latest], reached);
+                    self.reasoner.terms.change_state();
+                }
                 _ => self.reasoner.terms.change_state(),
             }
         }
@@ -119,9 +123,19 @@ impl<'a> Examiner<'a> {
         !never
     }
 
+    fn window(&mut self, ends: [Id; 2], reached: Bit) {
+        let ends = ends.map(|end| self.reasoner.terms.of(self.hir, end));
+        let in_order = self.reasoner.terms.make(Op::Binary(Operator::AtMost), Type::Bool, &ends);
+        let in_order = self.reasoner.truth(self.hir, in_order).holds;
+        if self.reasoner.impossible(&[reached, in_order]) && !self.reasoner.impossible(&[reached]) {
+            self.warn(self.id, "a window of this rule ends before it begins", "both of its ends count from the packet");
+        }
+    }
+
     fn obligation(&mut self, site: usize, reached: Bit) {
         let hir = self.hir;
         let Some(obligation) = &hir.sites[site].obligation else { return };
+        self.window([obligation.after, obligation.within], reached);
         for (index, watch) in obligation.watches.iter().enumerate() {
             let conditions = self.reasoner.matching(hir, obligation.level, watch);
             let matches = self.reasoner.all_hold(hir, &conditions);

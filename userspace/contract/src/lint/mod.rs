@@ -9,11 +9,10 @@ use rayon::prelude::*;
 use crate::Sources;
 use crate::check::{Checker, Parameters};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::example::Outcome;
 use crate::hir::Rule;
 use crate::place::{Place, items, places};
 use crate::program::Stance;
-use crate::syntax::ast::{File, Item, Requirement};
+use crate::syntax::ast::{File, Item, Outcome, Requirement};
 
 pub fn warnings(checker: &Checker<'_>, files: &[File]) -> Result<Vec<Diagnostic>> {
     // Built-in declarations are there for users' contracts too.
@@ -32,7 +31,7 @@ pub fn warnings(checker: &Checker<'_>, files: &[File]) -> Result<Vec<Diagnostic>
 /// What is said of a condition must be true under every profile, so the rules are checked again with open parameters.
 fn faulty_conditions(sources: &Sources, files: &[File]) -> Result<Vec<Diagnostic>> {
     let rules = items(files).filter(|(_, item)| !matches!(item, Item::Declaration(..))).map(|(place, _)| place);
-    let hir = Checker::run_part(sources, files.iter().collect(), Parameters::Open, rules)?.hir;
+    let hir = Checker::run_part(sources, files, None, Parameters::Open, rules)?.hir;
     let (places, mut written) = (places(files), BTreeMap::<Place, Vec<&Rule>>::new());
     for rule in &hir.rules {
         written.entry(places[&rule.span]).or_default().push(rule);

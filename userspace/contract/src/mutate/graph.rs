@@ -36,6 +36,8 @@ pub struct Graph {
     pub provisions: Vec<Provision>,
     pub numbers: HashMap<String, usize>,
     pub requirements: Vec<Requirement>,
+    /// Those whose role is to accuse.
+    pub accusers: Vec<usize>,
     /// For each item, the requirements that rest on it. A requirement rests on itself.
     pub users: BTreeMap<Place, Vec<usize>>,
 }
@@ -77,7 +79,8 @@ impl Graph {
             requirements.push(Requirement { place, role: role(requirement), handlers, declarations });
         }
         let numbers = hir.requirements.iter().map(|provision| provision.requirement.id.clone()).zip(0..).collect();
-        Ok(Self { provisions: hir.requirements, numbers, requirements, users })
+        let accusers = (0..requirements.len()).filter(|&number| requirements[number].role == Role::Accuses).collect();
+        Ok(Self { provisions: hir.requirements, numbers, requirements, accusers, users })
     }
 
     /// The items to check for these requirements. Messages, tables and the like keep their order, whatever a mutant uses.
@@ -144,8 +147,7 @@ fn declarations(
     let rules: Vec<Place> =
         items(&files).filter(|(_, item)| !matches!(item, Item::Declaration(..))).map(|(place, _)| place).collect();
     let used = |rule: Place| {
-        let checker =
-            Checker::run_part(sources, files.iter().collect(), Parameters::Open, [rule]).map_err(|error| [error])?;
+        let checker = Checker::run_part(sources, &files, None, Parameters::Open, [rule]).map_err(|error| [error])?;
         Ok((rule, checker.used().map(|name| places[&name]).collect()))
     };
     rules.into_par_iter().map(used).collect()

@@ -1,6 +1,6 @@
 //! Changes contracts in one place at a time, to learn whether their examples would notice.
 //!
-//! A mutant is an edit of a file's text. Only that file is parsed again, and only the requirements that are asked for
+//! A mutant is an edit of a contract's text. Only that item is parsed again, and only the requirements that are asked for
 //! are compiled, with what they rest on. `docs/mutation.md` is the manual.
 
 mod equivalence;
@@ -17,6 +17,7 @@ use crate::check::{Checker, Parameters};
 use crate::hir::Hir;
 use crate::place::Place;
 use crate::selection::{self, Selection, names};
+use crate::source::one_line;
 use crate::syntax::ast::{self, Declaration, Item};
 use crate::{Choice, Diagnostic, Program, Refusal, Sources, Span, lower, syntax};
 use graph::Graph;
@@ -50,7 +51,7 @@ impl Mutant {
     /// Its context before and after the change, each on one line.
     pub fn change(&self, sources: &Sources, replacement: &str) -> [String; 2] {
         let changed = text::spliced(sources, self.context, self.span, replacement);
-        [sources.text(self.context), &changed].map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "))
+        [sources.text(self.context), &changed].map(one_line)
     }
 }
 
@@ -73,11 +74,11 @@ pub struct Library<'s> {
     graph: Graph,
 }
 
-/// A library with one file edited.
+/// A library with one item edited.
 pub struct Variant {
     sources: Sources,
-    number: usize,
-    file: ast::File,
+    place: Place,
+    item: Item,
 }
 
 impl<'s> Library<'s> {
@@ -121,7 +122,7 @@ impl<'s> Library<'s> {
         let chosen = |&(&place, users): &(&Place, &Vec<usize>)| {
             let protocol = self.protocol_at(place);
             let named_user = |&user: &usize| self.protocol(user) == protocol && named(&provisions[user].requirement.id);
-            self.sources.files[place.0].built_in == built_in && (named(protocol) || users.iter().any(named_user))
+            self.sources.files[place.0].is_built_in() == built_in && (named(protocol) || users.iter().any(named_user))
         };
         let targets = self.graph.users.iter().filter(chosen).map(|(&place, users)| self.target(place, users));
         Ok(targets.filter(|target| !target.mutants.is_empty()).collect())
@@ -145,8 +146,7 @@ impl<'s> Library<'s> {
         // What is expected or allowed excuses what is forbidden.
         let explaining = users.iter().filter(|&&user| self.role(user) == Role::Explains);
         let explained: BTreeSet<&str> = explaining.map(|&user| self.protocol(user)).collect();
-        let accusers = (0..self.graph.requirements.len())
-            .filter(|&other| self.role(other) == Role::Accuses && explained.contains(self.protocol(other)));
+        let accusers = self.graph.accusers.iter().copied().filter(|&other| explained.contains(self.protocol(other)));
         let observers = users.iter().copied().chain(accusers).collect::<BTreeSet<_>>().into_iter().collect();
         let mutants = operators::mutants(self.sources, item);
         Target { protocol: protocol.to_owned(), name, mutants, observers, nearest }
@@ -154,10 +154,17 @@ impl<'s> Library<'s> {
 
     /// `None` if the edit leaves no valid syntax.
     pub fn edit(&self, span: Span, replacement: &str) -> Option<Variant> {
-        let (mut sources, number) = (self.sources.clone(), span.file as usize);
-        sources.files[number].text = text::spliced(self.sources, self.sources.whole(number), span, replacement).into();
-        let file = syntax::parse_file(&sources, number, false).ok()?;
-        (file.items.len() == self.files[number].items.len()).then_some(Variant { sources, number, file })
+        let (file, mut sources) = (span.file as usize, self.sources.clone());
+        let extents = &self.files[file].extents;
+        let index = extents.partition_point(|extent| extent.end < span.end);
+        let mut extent = extents[index];
+        // The examples' packets have been built already.
+        if let Item::Requirement(requirement) = &self.files[file].items[index] {
+            extent.end = requirement.examples.first().map_or(extent.end, |example| example.span.start);
+        }
+        let edited = sources.add_snippet("a mutant", text::spliced(self.sources, extent, span, replacement));
+        let item = syntax::parse_item(&sources, edited).ok()?;
+        Some(Variant { sources, place: (file, index), item })
     }
 
     /// Compiles some requirements with the handlers that they rest on, and nothing else.
@@ -188,10 +195,7 @@ impl<'s> Library<'s> {
         variant: Option<&Variant>,
         parameters: Parameters<'_>,
     ) -> Result<Hir, Diagnostic> {
-        let mut files: Vec<&ast::File> = self.files.iter().collect();
-        if let Some(variant) = variant {
-            files[variant.number] = &variant.file;
-        }
-        Ok(Checker::run_part(sources, files, parameters, self.graph.part(requirements))?.hir)
+        let substitute = variant.map(|variant| (variant.place, &variant.item));
+        Ok(Checker::run_part(sources, &self.files, substitute, parameters, self.graph.part(requirements))?.hir)
     }
 }

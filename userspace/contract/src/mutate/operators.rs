@@ -2,7 +2,6 @@
 
 use super::text::{DIRECTIONS, Direction, next_duration, next_number, number_like, with_keyword};
 use super::{Fault, Mutant};
-use crate::check::ends;
 use crate::syntax::ast::{
     Cause, Clause, Declaration, Expr, ExprKind, Item, Literal, Obligation, Operator, Quantifier, Requirement,
     Statement, Trigger,
@@ -148,7 +147,7 @@ impl Finder<'_> {
 
     /// A deadline, or the two ends of a window.
     fn window(&mut self, keyword: &str, window: &Expr) {
-        let (context, (first, last)) = (with_keyword(self.sources, keyword, window.span), ends(window));
+        let (context, (first, last)) = (with_keyword(self.sources, keyword, window.span), window.ends());
         self.in_deadline = true;
         for end in [first].into_iter().chain((first.span != last.span).then_some(last)) {
             self.deadline(context, end);

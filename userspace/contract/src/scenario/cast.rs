@@ -25,19 +25,8 @@ impl Extra {
     pub fn all(device: &Device) -> Vec<Self> {
         let extra = |(name, side, number, router): (_, usize, u8, _)| {
             let port = device.ports.get(side)?;
-            let unused = |address: &dyn Fn(u8) -> IpAddr| {
-                if port.addresses().any(|taken| taken == address(number)) { address(SPARE) } else { address(number) }
-            };
-            let ipv6 =
-                |network: Ipv6Addr| match unused(&|n| Ipv6Addr::from_bits(network.to_bits() | u128::from(n)).into()) {
-                    IpAddr::V6(address) => address,
-                    IpAddr::V4(address) => address.to_ipv6_mapped(),
-                };
-            let ipv4 =
-                |network: Ipv4Addr| match unused(&|n| Ipv4Addr::from_bits(network.to_bits() | u32::from(n)).into()) {
-                    IpAddr::V4(address) => Some(address),
-                    IpAddr::V6(_) => None,
-                };
+            let ipv6 = |network: Ipv6Addr| unused(port, number, |n| Ipv6Addr::from(network.to_bits() | u128::from(n)));
+            let ipv4 = |network: Ipv4Addr| unused(port, number, |n| Ipv4Addr::from(network.to_bits() | u32::from(n)));
             Some(Self {
                 name,
                 side,
@@ -45,7 +34,7 @@ impl Extra {
                 router,
                 link_local: ipv6(Ipv6Addr::from_bits(0xfe80 << 112)),
                 ipv6: port.ipv6.map(|net| ipv6(net.network())),
-                ipv4: port.ipv4.and_then(|net| ipv4(net.network())),
+                ipv4: port.ipv4.map(|net| ipv4(net.network())),
             })
         };
         EXTRAS.into_iter().filter_map(extra).collect()
@@ -60,6 +49,12 @@ impl Extra {
         let mut candidates = (0..).map(|high: u64| Mac(0x0200_0000_0000 | high << 16 | u64::from(number)));
         candidates.find(|&mac| device.ports.iter().all(|port| port.mac != mac)).expect("a device has few ports")
     }
+}
+
+/// The address with this number, unless the device has it.
+fn unused<A: Into<IpAddr>>(port: &DevicePort, number: u8, address: impl Fn(u8) -> A) -> A {
+    let is_taken = port.addresses().any(|own| own == address(number).into());
+    address(if is_taken { SPARE } else { number })
 }
 
 /// The values of the prelude's constants, by name.

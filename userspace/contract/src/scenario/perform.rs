@@ -10,11 +10,11 @@ use wirejudge_generate::walk::Walker;
 use wirejudge_model::campaign::Walk;
 
 use super::{Patience, Phase, Stage, Suite, walk};
-use crate::check::{Checker, ScopeId, Symbol};
+use crate::check::{Checker, ScopeId};
 use crate::diagnostic::Diagnostic;
-use crate::hir::{Op, Type};
+use crate::hir::Type;
 use crate::source::Span;
-use crate::syntax::ast::{Expr, Name};
+use crate::syntax::ast::Expr;
 use crate::syntax::script::{Step, Test};
 
 /// For each phase of a test that says nothing else.
@@ -81,7 +81,7 @@ pub(super) struct Performer<'p, 'a> {
 }
 
 pub(super) fn test<'a>(
-    suite: &Suite,
+    suite: &'a Suite,
     checker: &mut Checker<'a>,
     file: usize,
     test: &'a Test,
@@ -93,7 +93,7 @@ pub(super) fn test<'a>(
         file,
         test,
         rehearsing: checker.scopes.rehearsing,
-        reaction_time: reaction_time(checker, file, test),
+        reaction_time: reaction_time(checker, file),
         checker: checker.into(),
         stage: RefCell::new(stage),
         random: fastrand::Rng::with_seed(seed).into(),
@@ -106,11 +106,13 @@ pub(super) fn test<'a>(
         steps: Cell::default(),
     };
     let (mut strand, mut halts) = (Strand { scope: file, ..Strand::default() }, Vec::new());
-    for (phase, steps) in
-        [(Phase::Preamble, &test.preamble), (Phase::Body, &test.body), (Phase::Postamble, &test.postamble)]
-    {
+    for (phase, shared, own) in [
+        (Phase::Preamble, &suite.files[file].preamble[..], &test.preamble),
+        (Phase::Body, &[], &test.body),
+        (Phase::Postamble, &[], &test.postamble),
+    ] {
         if phase != Phase::Body || halts.is_empty() {
-            let outcome = performer.drive(performer.phase(&mut strand, phase, steps));
+            let outcome = performer.drive(performer.phase(&mut strand, phase, shared.iter().chain(own)));
             halts.extend(outcome.err().map(|halt| (phase, halt)));
         }
         // Later phases may use what this one would have named.
@@ -128,16 +130,13 @@ pub(super) fn test<'a>(
     Performance { halts, walk: performer.walker.take().as_ref().map(walk::account) }
 }
 
-pub(super) fn reaction_time(checker: &mut Checker<'_>, file: usize, test: &Test) -> Duration {
-    match checker.lookup(file, &Name { text: "reaction_time".into(), span: test.id.span }) {
-        Ok(Some(Symbol::Value(id))) if let Op::Const([time, ..]) = checker.hir[id].op => Duration::from_nanos(time),
-        _ => MOMENT,
-    }
+pub(super) fn reaction_time(checker: &mut Checker<'_>, file: usize) -> Duration {
+    checker.reaction_time(file).unwrap_or(MOMENT)
 }
 
 /// A stretch of source as one line.
 pub(super) fn quote(checker: &Checker<'_>, span: Span) -> String {
-    let line = checker.sources.text(span).split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = checker.sources.words(span);
     if line.chars().count() > 160 { format!("{line:.160}…") } else { line }
 }
 
@@ -209,11 +208,15 @@ impl<'p, 'a> Performer<'p, 'a> {
         self.phase_ends.get().saturating_sub(self.now())
     }
 
-    async fn phase(&self, strand: &mut Strand, phase: Phase, steps: &'a [Step]) -> Outcome {
+    async fn phase(&self, strand: &mut Strand, phase: Phase, steps: impl Iterator<Item = &'a Step>) -> Outcome {
         let limit = self.phase_limit()?;
         self.phase.set(phase);
         self.phase_ends.set(self.now() + limit);
         self.stage().begin(phase);
+        if phase == Phase::Postamble {
+            // It must run even if the body has used up the steps.
+            self.steps.set(0);
+        }
         match self.test.walk.as_ref().filter(|_| phase == Phase::Body) {
             Some(walk) => self.walk(strand, walk).await?,
             None => self.limited(self.test.id.span, limit, self.steps(strand, steps)).await?,
@@ -252,7 +255,7 @@ impl<'p, 'a> Performer<'p, 'a> {
         self.until(now + self.reaction_time + MOMENT, is_over).await;
     }
 
-    pub async fn steps(&self, strand: &mut Strand, steps: &'a [Step]) -> Outcome {
+    pub async fn steps(&self, strand: &mut Strand, steps: impl IntoIterator<Item = &'a Step>) -> Outcome {
         for step in steps {
             self.steps.set(self.steps.get() + 1);
             if self.steps.get() > MOST_STEPS {

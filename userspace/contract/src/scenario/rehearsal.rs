@@ -26,7 +26,7 @@ pub struct Needs {
 
 /// Also returns what the profile's equipment lacks.
 pub fn rehearse<'a>(
-    suite: &Suite,
+    suite: &'a Suite,
     checker: &mut Checker<'a>,
     file: usize,
     test: &'a Test,

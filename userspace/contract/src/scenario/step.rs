@@ -15,13 +15,29 @@ use crate::syntax::script::{Action, Source, Step};
 
 const MOST_CALLS: u32 = 32;
 
+/// A strand inside a block. It comes out when this is dropped, so also if a limit or trouble breaks the block off.
+struct Inside<'s> {
+    strand: &'s mut Strand,
+    outer: (ScopeId, u32),
+}
+
+impl<'s> Inside<'s> {
+    fn enter(strand: &'s mut Strand, scope: ScopeId) -> Self {
+        Self { outer: (std::mem::replace(&mut strand.scope, scope), strand.calls), strand }
+    }
+}
+
+impl Drop for Inside<'_> {
+    fn drop(&mut self) {
+        (self.strand.scope, self.strand.calls) = self.outer;
+    }
+}
+
 impl<'a> Performer<'_, 'a> {
     /// Steps whose names end with them.
     pub async fn block(&self, strand: &mut Strand, inner: ScopeId, steps: &'a [Step]) -> Outcome {
-        let outer = std::mem::replace(&mut strand.scope, inner);
-        let outcome = self.steps(strand, steps).await;
-        strand.scope = outer;
-        outcome
+        let inside = Inside::enter(strand, inner);
+        self.steps(inside.strand, steps).await
     }
 
     pub async fn step(&self, strand: &mut Strand, step: &'a Step) -> Outcome {
@@ -44,9 +60,7 @@ impl<'a> Performer<'_, 'a> {
             Action::Mute { address, side } => self.mute(scope, address, *side)?,
             Action::Sequence { limit: None, steps } => self.block(strand, scope, steps).await?,
             Action::Sequence { limit: Some(limit), steps } => {
-                let outcome = self.limited(limit.span, self.duration(scope, limit)?, self.steps(strand, steps)).await;
-                strand.scope = scope;
-                outcome?;
+                self.limited(limit.span, self.duration(scope, limit)?, self.block(strand, scope, steps)).await?;
             }
             Action::Parallel(branches) => self.parallel(strand, branches).await?,
             Action::If(condition, then, otherwise) => {
@@ -130,9 +144,9 @@ impl<'a> Performer<'_, 'a> {
             self.ensure(inner, condition).await?;
         }
         let limit = atom.within.as_ref().map_or(Ok(LONGEST), |limit| self.duration(inner, limit))?;
-        (strand.scope, strand.calls) = (inner, calls + 1);
-        let outcome = self.limited(name.span, limit, self.steps(strand, &atom.body)).await;
-        (strand.scope, strand.calls) = (outer, calls);
+        let inside = Inside::enter(strand, inner);
+        inside.strand.calls += 1;
+        let outcome = self.limited(name.span, limit, self.steps(inside.strand, &atom.body)).await;
         outcome.map_err(|halt| match halt {
             Halt::Mistake(mistake) => mistake.called_at(name.span).into(),
             halt => halt,

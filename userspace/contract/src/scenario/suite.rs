@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use wirejudge_model::campaign::Objection;
-use wirejudge_model::{Device, Equipment, Level, Mac, NodePattern, Profile, Requirement, Role};
+use wirejudge_model::{Device, Equipment, Level, Profile, Requirement, Role};
 
 use super::perform::{self, Performance};
 use super::rehearsal::{self, Needs};
@@ -16,7 +16,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::Type;
 use crate::program::Provision;
 use crate::source::Sources;
-use crate::syntax::ast::{self, Declaration, Expr, Name};
+use crate::syntax::ast::{self, Declaration, Name};
 use crate::syntax::script::Test;
 use crate::{Refusal, all_or_errors};
 
@@ -187,7 +187,7 @@ impl Suite {
             role: test.role,
             obstacle,
             needs,
-            reaction_time: perform::reaction_time(checker, file, test),
+            reaction_time: perform::reaction_time(checker, file),
             profile: self.profile_of(checker, file, test)?,
             place,
         })
@@ -214,12 +214,12 @@ impl Suite {
     fn profile_of<'a>(&self, checker: &mut Checker<'a>, file: usize, test: &'a Test) -> Result<Profile> {
         let mut profile = self.profile.clone();
         for subject in &test.subjects {
-            profile.subjects.0.push(node(checker, file, subject)?);
+            profile.subjects.0.push(checker.node_pattern(file, subject)?);
         }
         for (name, value) in &test.given {
             match checker.declaration(file, &name.text) {
                 Some((_, _, Declaration::Parameter(None))) => {
-                    profile.policy.entry(name.text.clone()).or_default().0.push(node(checker, file, value)?);
+                    profile.policy.entry(name.text.clone()).or_default().0.push(checker.node_pattern(file, value)?);
                 }
                 Some((owner, name, Declaration::Parameter(Some(default)))) => {
                     let (ty, _) = checker.value(owner, default)?;
@@ -231,14 +231,5 @@ impl Suite {
             }
         }
         Ok(profile)
-    }
-}
-
-fn node(checker: &mut Checker<'_>, file: usize, expr: &Expr) -> Result<NodePattern> {
-    match checker.value(file, expr)? {
-        (Type::Address, [high, low, _]) => Ok(NodePattern::Prefix(wirejudge_wire::address([high, low]).into())),
-        (Type::Mac, [mac, ..]) => Ok(NodePattern::Mac(Mac(mac))),
-        (Type::Prefix, words) if let Ok(prefix) = checker.show(Type::Prefix, words).parse() => Ok(prefix),
-        _ => Err(Diagnostic::at(expr.span, "expected an address, a prefix or a MAC address")),
     }
 }

@@ -1,5 +1,7 @@
 //! How far a frame is from making a condition true, as a number that a search can bring down to zero.
 
+use foldhash::HashMap;
+
 use super::workshop::Workshop;
 use crate::hir::{Id, Op, Type, uses};
 use crate::syntax::ast::{Operator, Quantifier};
@@ -23,16 +25,25 @@ pub enum State {
 #[derive(Clone, Copy)]
 struct Distance(Id, u64);
 
+/// One walk over a condition. An `if` asks about its own condition both ways, so each answer is kept.
+struct Survey {
+    state: State,
+    done: HashMap<(Id, bool), Option<Distance>>,
+}
+
 impl Workshop<'_> {
     /// `None` if the condition is plainly never true.
     pub fn distance(&mut self, condition: Id, state: State) -> Option<Id> {
-        self.measure(condition, true, state, 0).map(|Distance(id, _)| id)
+        self.measure(condition, true, &mut Survey { state, done: HashMap::default() }, 0).map(|Distance(id, _)| id)
     }
 
-    fn measure(&mut self, id: Id, wanted: bool, state: State, depth: u32) -> Option<Distance> {
-        let (op, args) = (self.hir()[id].op, self.hir()[id].args.clone());
-        let part = |this: &mut Self, part: Id, wanted: bool| this.measure(part, wanted, state, depth + 1);
-        match (op, &args[..]) {
+    fn measure(&mut self, id: Id, wanted: bool, survey: &mut Survey, depth: u32) -> Option<Distance> {
+        if let Some(&distance) = survey.done.get(&(id, wanted)) {
+            return distance;
+        }
+        let (op, args, state) = (self.hir()[id].op, self.hir()[id].args.clone(), survey.state);
+        let mut part = |this: &mut Self, part: Id, wanted: bool| this.measure(part, wanted, survey, depth + 1);
+        let distance = match (op, &args[..]) {
             _ if depth == MOST_DEPTH => self.atom(id, wanted, state),
             (Op::Not, &[inner]) => part(self, inner, !wanted),
             (Op::Binary(operator @ (Operator::And | Operator::Or | Operator::Implies)), &[a, b]) => {
@@ -49,14 +60,15 @@ impl Workshop<'_> {
             (Op::Quantified(quantifier, level), &[list, body]) if self.hir()[list].uses & uses::STATE == 0 => {
                 let body = part(self, body, wanted);
                 if wanted == (quantifier == Quantifier::Any) {
-                    Some(self.for_some(level, list, body?))
+                    body.map(|body| self.for_some(level, list, body))
                 } else {
                     let body = body.unwrap_or_else(|| Distance(self.number(MISS), MISS));
                     Some(self.for_each(level, list, body))
                 }
             }
             _ => self.atom(id, wanted, state),
-        }
+        };
+        *survey.done.entry((id, wanted)).or_insert(distance)
     }
 
     fn atom(&mut self, id: Id, wanted: bool, state: State) -> Option<Distance> {

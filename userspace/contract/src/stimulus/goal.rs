@@ -1,5 +1,6 @@
 //! From a case of a requirement to the condition that a stimulus must meet to reach it.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use super::distance::State;
@@ -49,7 +50,7 @@ pub struct Goal<'a> {
 impl<'a> Workshop<'a> {
     /// The ways to reach a target, the most direct first. Only the obligations that are `trusted` provoke a message.
     pub fn triggers(&mut self, target: &Target, trusted: &[usize]) -> Result<Vec<Trigger>, Hindrance> {
-        let (mut triggers, mut hindrance) = (Vec::new(), Hindrance::State);
+        let (mut triggers, mut hindrance) = (Vec::new(), Hindrance::History);
         for rule in self.rules_of(target.number) {
             match self.triggers_of_rule(rule, target.branch, trusted) {
                 Ok(found) => triggers.extend(found),
@@ -59,8 +60,10 @@ impl<'a> Workshop<'a> {
         if triggers.is_empty() { Err(hindrance) } else { Ok(triggers) }
     }
 
-    fn rules_of(&self, requirement: usize) -> Vec<usize> {
-        (0..self.hir().rules.len()).filter(|&rule| self.hir().rules[rule].requirement == Some(requirement)).collect()
+    /// Rules lie in the order of their requirements, and handlers last.
+    fn rules_of(&self, requirement: usize) -> Range<usize> {
+        let first = |of| self.hir().rules.partition_point(|rule| rule.requirement.is_some_and(|own| own < of));
+        first(requirement)..first(requirement + 1)
     }
 
     fn triggers_of_rule(
@@ -117,7 +120,7 @@ impl<'a> Workshop<'a> {
                 (path, Some(Branches::of(judgement)))
             }
             Some((path, Step::Open(_))) => (path, None),
-            _ => return Err(Hindrance::State),
+            _ => return Err(Hindrance::History),
         };
         let applies = branches.map_or(self.truth(true), |branches| self.applying(&branches, case));
         let condition = self.guarded(&path, applies);

@@ -32,6 +32,7 @@ use workshop::Workshop;
 
 use crate::program::Stance;
 use crate::scenario::{Purpose, Suite};
+use crate::syntax::MAX_USES;
 use crate::syntax::ast::Item;
 use crate::{Refusal, Sources, Span};
 
@@ -79,6 +80,8 @@ pub enum Hindrance {
     Never,
     #[error("it rests on a timer, and not on a packet")]
     Timer,
+    #[error("it is judged against state, in whichever test gets there")]
+    History,
     #[error("it allows a reaction, which a sound device need not send")]
     Optional,
     #[error("the device's reaction decides whether this case applies")]
@@ -137,7 +140,7 @@ impl Target {
 
 /// Generates for one device.
 pub struct Generator {
-    /// With the examples, and for each protocol a file that sees all others.
+    /// With the examples, and for each protocol a file that sees as many others as it may.
     suite: Suite,
 }
 
@@ -148,9 +151,12 @@ impl Generator {
         let all = distinct(suite.files.iter().map(|file| &*file.protocol.text));
         for &protocol in &all {
             let own = suite.files.iter().filter(|file| file.protocol.text == protocol);
-            let uses =
-                own.flat_map(|file| &file.uses).map(|name| &*name.text).chain(["ipv6"]).chain(all.iter().copied());
-            let uses = distinct(uses.filter(|other| *other != protocol && all.contains(other))).join(", ");
+            let ipv6 = all.iter().copied().filter(|&other| other == "ipv6");
+            let others = ipv6.chain(all.iter().copied().take(MAX_USES));
+            let uses = own.flat_map(|file| &file.uses).map(|name| &*name.text).chain(others);
+            let mut uses = distinct(uses.filter(|other| *other != protocol));
+            uses.truncate(MAX_USES);
+            let uses = uses.join(", ");
             let uses = if uses.is_empty() { uses } else { format!("use {uses}") };
             sources.add_text(format!("{SCOPE}{protocol}.scenario"), format!("protocol {protocol}\n{uses}"));
         }

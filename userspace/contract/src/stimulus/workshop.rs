@@ -15,10 +15,11 @@ use super::confines::Confines;
 use super::landmarks::Landmarks;
 use super::recipe::{self, Content, Recipe};
 use super::validity::Validity;
+use crate::PRELUDE;
 use crate::check::{Checker, ScopeId, Symbol};
 use crate::example::packet::{Given, Packet};
 use crate::example::{build_bytes, build_frame};
-use crate::hir::{FRAME, Hir, IP, MessageId, Op, Type};
+use crate::hir::{FRAME, Hir, IP, MessageId, Type};
 use crate::scenario::{Extra, mac_at};
 use crate::syntax::ast::{Declaration, Expr, ExprKind, Item, Literal};
 
@@ -54,7 +55,7 @@ impl<'a> Workshop<'a> {
         let suite = &generator.suite;
         let checker = Checker::run(&suite.sources, &suite.files, &suite.overrides).expect("the suite has been checked");
         let protocol = |message| {
-            if message <= IP { "core" } else { &*suite.files[checker.written_message(message).0].protocol.text }
+            if message <= IP { PRELUDE } else { &*suite.files[checker.written_message(message).0].protocol.text }
         };
         let mut workshop = Self {
             generator,
@@ -94,16 +95,13 @@ impl<'a> Workshop<'a> {
     }
 
     pub fn reaction_time(&mut self) -> Duration {
-        match self.checker.lookup(self.scope, &recipe::name("reaction_time")) {
-            Ok(Some(Symbol::Value(id))) if let Op::Const([time, ..]) = self.hir()[id].op => Duration::from_nanos(time),
-            _ => Duration::ZERO,
-        }
+        self.checker.reaction_time(self.scope).unwrap_or_default()
     }
 
     pub fn text(&self, recipe: &Recipe) -> String {
         let files = &self.generator.suite.files;
         let is_casts = |name: &str| {
-            self.checker.declaration(self.scope, name).is_some_and(|(file, ..)| files[file].protocol.text == "core")
+            self.checker.declaration(self.scope, name).is_some_and(|(file, ..)| files[file].protocol.text == PRELUDE)
         };
         let cast: Vec<_> = self.confines.cast.iter().filter(|(_, name)| is_casts(name)).cloned().collect();
         recipe::print(&recipe.expression(self.hir()), &cast)

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use wirejudge_model::Level;
 
-use super::script::{Atom, Review, Test};
+use super::script::{Atom, Review, Step, Test};
 use crate::program::{Scope, Stance};
 use crate::source::Span;
 
@@ -19,6 +19,10 @@ pub struct File {
     pub protocol: Name,
     pub uses: Vec<Name>,
     pub items: Vec<Item>,
+    /// Where each item is written.
+    pub extents: Vec<Span>,
+    /// It comes before that of each test.
+    pub preamble: Vec<Step>,
     pub tests: Vec<Test>,
     pub reviews: Vec<Review>,
 }
@@ -230,8 +234,21 @@ pub struct Case {
 #[derive(Debug)]
 pub struct Example {
     pub span: Span,
-    pub outcome: crate::example::Outcome,
+    pub outcome: Outcome,
     pub steps: Vec<ExampleStep>,
+}
+
+/// What an example says will happen to its requirement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Outcome {
+    /// It passes, and no requirement at all fails.
+    Passes,
+    Fails,
+    /// It is inconclusive, and does not fail.
+    Doubts,
+    /// It gives no verdict.
+    Ignores,
 }
 
 #[derive(Debug)]
@@ -250,6 +267,16 @@ pub struct Expr {
     pub kind: Box<ExprKind>,
     pub span: Span,
     pub height: u32,
+}
+
+impl Expr {
+    /// The two ends of `a .. b`; a single value is both.
+    pub fn ends(&self) -> (&Self, &Self) {
+        match &*self.kind {
+            ExprKind::Range(first, last) => (first, last),
+            _ => (self, self),
+        }
+    }
 }
 
 #[derive(Debug)]

@@ -13,7 +13,7 @@ const CLAUSES: [&str; 12] =
     ["when", "ensure", "expect", "forbid", "allow", "within", "matching", "unless", "case", "passes", "fails", "and"];
 
 /// Each name is looked for in all the protocols that its file uses.
-const MAX_USES: usize = 64;
+pub const MAX_USES: usize = 64;
 
 impl Parser<'_> {
     pub fn file(&mut self, is_scenario: bool) -> Result<File> {
@@ -22,6 +22,8 @@ impl Parser<'_> {
             protocol: self.name()?,
             uses: Vec::new(),
             items: Vec::new(),
+            extents: Vec::new(),
+            preamble: Vec::new(),
             tests: Vec::new(),
             reviews: Vec::new(),
         };
@@ -31,25 +33,21 @@ impl Parser<'_> {
         if let Some(excess) = file.uses.get(MAX_USES) {
             return Err(Diagnostic::at(excess.span, format!("a file uses at most {MAX_USES} protocols")));
         }
-        let shared_preamble = (is_scenario && self.eat("preamble")).then(|| self.position());
-        if shared_preamble.is_some() {
-            self.steps()?;
+        if is_scenario && self.eat("preamble") {
+            file.preamble = self.steps()?;
         }
         while !self.at_end() {
-            if !is_scenario {
+            let start = self.peek(0).span;
+            if !is_scenario || ["packet", "const", "fn"].iter().any(|word| self.at(word)) {
                 file.items.push(self.item()?);
-            } else if self.eat("test") {
-                let mut test = self.test()?;
-                if let Some(position) = shared_preamble {
-                    test.preamble.splice(..0, self.reread(position, Self::steps)?);
-                }
-                file.tests.push(test);
-            } else if self.eat("review") {
-                file.reviews.push(self.review()?);
+                file.extents.push(self.since(start));
             } else if self.eat("atom") {
                 file.items.push(Item::Declaration(self.name()?, self.atom()?));
-            } else if ["packet", "const", "fn"].iter().any(|word| self.at(word)) {
-                file.items.push(self.item()?);
+                file.extents.push(self.since(start));
+            } else if self.eat("test") {
+                file.tests.push(self.test()?);
+            } else if self.eat("review") {
+                file.reviews.push(self.review()?);
             } else {
                 return Err(self.unexpected("`test`, `atom`, `packet`, `const`, `fn` or `review`"));
             }
@@ -57,7 +55,7 @@ impl Parser<'_> {
         Ok(file)
     }
 
-    fn item(&mut self) -> Result<Item> {
+    pub fn item(&mut self) -> Result<Item> {
         if let Ok(level) = self.peek_text(0).parse() {
             return Ok(Item::Requirement(Box::new(self.requirement(level)?)));
         }
@@ -123,16 +121,15 @@ impl Parser<'_> {
         }
         while self.peek_text(1) != ":" {
             if self.eat("size") {
-                field.size = Some(self.expression()?);
+                self.once(&mut field.size, Self::expression)?;
             } else if self.eat("when") {
-                field.when = Some(self.expression()?);
+                self.once(&mut field.when, Self::expression)?;
             } else if self.eat("linked") {
-                self.expect("by")?;
-                field.linked_by = Some(self.name()?);
+                self.once(&mut field.linked_by, |parser| parser.expect("by").and_then(|()| parser.name()))?;
             } else if self.eat("shown") {
                 field.shown = true;
-            } else if self.at("=") {
-                field.value = Some(self.value()?);
+            } else if self.eat("=") {
+                self.once(&mut field.value, Self::expression)?;
             } else {
                 break;
             }
@@ -151,9 +148,7 @@ impl Parser<'_> {
     }
 
     pub fn scope(&mut self) -> Result<Scope> {
-        let scope = self.peek_text(0).parse().map_err(|_| self.unexpected("`link`, `pair` or `flow`"))?;
-        self.advance();
-        Ok(scope)
+        self.word("`link`, `pair` or `flow`")
     }
 
     fn keying(&mut self) -> Result<Keying> {
@@ -170,6 +165,7 @@ impl Parser<'_> {
                 Ok((name, parser.name()?))
             })?;
         }
+        self.unique(keying.keys.iter().map(|(key, _)| key))?;
         keying.capacity = self.after("capacity", Self::expression)?;
         Ok(keying)
     }
@@ -200,6 +196,7 @@ impl Parser<'_> {
         if states.is_empty() {
             return Err(Diagnostic::at(start, "this machine has no states").help("list them: `states idle, busy`"));
         }
+        self.unique(&states)?;
         Ok(Declaration::Machine(Machine { states, transitions: lines.into_iter().flatten().collect() }))
     }
 

@@ -13,6 +13,7 @@ mod walk;
 
 use crate::diagnostic::Result;
 use crate::source::{Sources, Span};
+pub use declaration::MAX_USES;
 use parser::Parser;
 pub use scenario::STEPS;
 
@@ -26,4 +27,11 @@ pub fn parse_expression(sources: &Sources, span: Span) -> Result<ast::Expr> {
     let mut parser = Parser::new(sources, span, true)?;
     let expression = parser.expression()?;
     if parser.at_end() { Ok(expression) } else { Err(parser.unexpected("the end of the expression")) }
+}
+
+/// The same for a requirement, a handler or a declaration.
+pub fn parse_item(sources: &Sources, span: Span) -> Result<ast::Item> {
+    let mut parser = Parser::new(sources, span, true)?;
+    let item = parser.item()?;
+    if parser.at_end() { Ok(item) } else { Err(parser.unexpected("the end of the item")) }
 }

@@ -1,5 +1,9 @@
 //! A cursor over tokens, shared by the parsers of declarations, rules and expressions.
 
+use std::str::FromStr;
+
+use smallvec::SmallVec;
+
 use super::ast::Name;
 use super::token::{Kind, Token, tokenize};
 use crate::diagnostic::{Diagnostic, Result};
@@ -36,18 +40,6 @@ impl<'a> Parser<'a> {
         token
     }
 
-    pub fn position(&self) -> usize {
-        self.position
-    }
-
-    /// Parses once more what begins at an earlier position.
-    pub fn reread<T>(&mut self, position: usize, parse: impl FnOnce(&mut Self) -> T) -> T {
-        let current = std::mem::replace(&mut self.position, position);
-        let parsed = parse(self);
-        self.position = current;
-        parsed
-    }
-
     pub fn at_end(&self) -> bool {
         self.peek(0).kind == Kind::End
     }
@@ -81,12 +73,36 @@ impl<'a> Parser<'a> {
         self.eat(keyword).then(|| then(self)).transpose()
     }
 
+    /// Parses what follows the keyword just taken, which must not have been given before.
+    pub fn once<T>(&mut self, slot: &mut Option<T>, then: impl FnOnce(&mut Self) -> Result<T>) -> Result<()> {
+        if slot.is_some() {
+            return Err(twice(self.sources, self.tokens[self.position - 1].span));
+        }
+        *slot = Some(then(self)?);
+        Ok(())
+    }
+
+    /// Refuses a list in which a name stands twice.
+    pub fn unique<'n>(&self, names: impl IntoIterator<Item = &'n Name>) -> Result<()> {
+        let mut names: SmallVec<[&Name; 8]> = names.into_iter().collect();
+        names.sort_by_key(|name| &name.text);
+        let second = names.windows(2).find(|pair| pair[0].text == pair[1].text);
+        second.map_or(Ok(()), |pair| Err(twice(self.sources, pair[1].span)))
+    }
+
     pub fn name(&mut self) -> Result<Name> {
         if self.peek(0).kind != Kind::Word {
             return Err(self.unexpected("a name"));
         }
         let span = self.advance().span;
         self.name_at(span)
+    }
+
+    /// One token, as a number or a choice among keywords.
+    pub fn word<T: FromStr>(&mut self, wanted: &str) -> Result<T> {
+        let word = self.peek_text(0).parse().map_err(|_| self.unexpected(wanted))?;
+        self.advance();
+        Ok(word)
     }
 
     /// Everything up to the next space, as in the id `solicitation.hop-limit` or the section `7.2.4`.
@@ -123,7 +139,7 @@ impl<'a> Parser<'a> {
     /// A quoted text, which may run over several lines, as one line.
     pub fn sentence(&mut self, what: &str) -> Result<String> {
         let span = self.quoted(what)?;
-        Ok(self.sources.text(span).split_whitespace().collect::<Vec<_>>().join(" "))
+        Ok(self.sources.words(span))
     }
 
     /// One or more items with commas between them.
@@ -191,4 +207,8 @@ impl<'a> Parser<'a> {
             found => error.suggest(found, wanted.split('`').skip(1).step_by(2).filter(|word| word.len() > 1)),
         }
     }
+}
+
+fn twice(sources: &Sources, second: Span) -> Diagnostic {
+    Diagnostic::at(second, format!("`{}` is given twice", sources.text(second))).help("remove or change one of them")
 }

@@ -15,11 +15,7 @@ impl Parser<'_> {
     pub fn requirement(&mut self, level: Level) -> Result<Requirement> {
         let start = self.advance().span;
         let id = self.label("the requirement's id")?;
-        let rfc = self.after("rfc", |parser| {
-            let number = parser.peek_text(0).parse().map_err(|_| parser.unexpected("the RFC's number"))?;
-            parser.advance();
-            Ok(number)
-        })?;
+        let rfc = self.after("rfc", |parser| parser.word("the RFC's number"))?;
         let cited = self.eat("§") || self.eat("section");
         let section = if cited { self.label("a section, as in §4.3")?.text } else { String::new() };
         let (mut role, mut essential, mut subjects_only) = (None, false, false);
@@ -38,12 +34,17 @@ impl Parser<'_> {
         }
         let sentence = self.sentence("a sentence")?;
         let trigger = self.trigger()?;
+        if essential && trigger.moment != Moment::On {
+            return Err(Diagnostic::at(id.span, "an essential requirement is judged before all else")
+                .help("start it with `on`, or remove `essential`"));
+        }
         let obligation = self.obligation()?;
         let ensures = self.ensures()?;
         let mut cases = Vec::new();
         while self.eat("case") {
             cases.push(self.case()?);
         }
+        self.unique(cases.iter().map(|case| &case.name))?;
         if obligation.is_none() && ensures.is_empty() && cases.is_empty() {
             return Err(
                 self.unexpected("`when`, `for`, `let`, `ensure`, `case`, `expect`, `forbid`, `allow` or `prompted`")
@@ -79,6 +80,7 @@ impl Parser<'_> {
             return Err(self.unexpected("`on`, `after` or `always`"));
         };
         let sources = self.separated(Self::name)?;
+        self.unique(&sources)?;
         if ["when", "ensure", "expect", "for", "{"].iter().any(|next| self.at(next)) {
             let help = format!("give the message a name: `on {} m`", sources[0].text);
             return Err(self.unexpected("a name").help(help));
@@ -108,18 +110,18 @@ impl Parser<'_> {
         };
         let span = self.advance().span;
         let mut reaction = (stance != Stance::Prompted).then(|| self.pattern()).transpose()?;
-        let (mut scope, mut anywhere) = (Scope::Link, false);
+        let (mut scope, mut anywhere) = (None, false);
         let (mut from, mut after, mut within, mut times, mut description) = (None, None, None, None, None);
         loop {
             let options = [("from", &mut from), ("after", &mut after), ("within", &mut within), ("times", &mut times)];
             if let Some((_, option)) = options.into_iter().find(|(keyword, _)| self.eat(keyword)) {
-                *option = Some(self.expression()?);
+                self.once(option, Self::expression)?;
             } else if self.eat("per") {
-                scope = self.scope()?;
+                self.once(&mut scope, Self::scope)?;
             } else if self.eat("anywhere") {
                 anywhere = true;
             } else if self.eat("as") {
-                description = Some(self.quoted("a description")?);
+                self.once(&mut description, |parser| parser.quoted("a description"))?;
             } else if let Some(reaction @ Pattern { matching: None, .. }) = &mut reaction
                 && self.eat("matching")
             {
@@ -137,7 +139,7 @@ impl Parser<'_> {
             span,
             stance,
             reaction,
-            scope,
+            scope: scope.unwrap_or(Scope::Link),
             anywhere,
             from,
             after,

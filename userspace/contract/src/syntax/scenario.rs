@@ -23,11 +23,9 @@ impl Parser<'_> {
         let (mut tags, mut when, mut purposes, mut subjects, mut given) = Default::default();
         while !["preamble", "body", "walk"].iter().any(|phase| self.at(phase)) {
             if self.eat("for") {
-                role = Some(self.peek_text(0).parse().map_err(|_| self.unexpected("`host` or `router`"))?);
-                self.advance();
+                self.once(&mut role, |parser| parser.word("`host` or `router`"))?;
             } else if self.eat("level") {
-                level = Some(self.peek_text(0).parse().map_err(|_| self.unexpected("`must`, `should` or `may`"))?);
-                self.advance();
+                self.once(&mut level, |parser| parser.word("`must`, `should` or `may`"))?;
             } else if self.eat("when") {
                 Vec::push(&mut when, self.expression()?);
             } else if self.eat("tags") {
@@ -39,9 +37,9 @@ impl Parser<'_> {
             } else if self.eat("given") {
                 Vec::extend(&mut given, self.separated(|parser| Ok((parser.name()?, parser.value()?)))?);
             } else if self.eat("within") {
-                within = Some(self.expression()?);
+                self.once(&mut within, Self::expression)?;
             } else if self.eat("about") {
-                about = Some(self.postfixed()?);
+                self.once(&mut about, Self::postfixed)?;
             } else {
                 return Err(self.unexpected(HEADINGS));
             }
@@ -173,9 +171,9 @@ impl Parser<'_> {
         let mut lookout = Lookout { pattern, side: None, within: None };
         loop {
             if self.eat("matching") {
-                lookout.pattern.matching = Some(self.expression()?);
+                self.once(&mut lookout.pattern.matching, Self::expression)?;
             } else if self.eat("within") {
-                lookout.within = Some(self.expression()?);
+                self.once(&mut lookout.within, Self::expression)?;
             } else if self.at("on") {
                 lookout.side = self.side()?;
             } else {

@@ -1,6 +1,6 @@
 //! Writes the sequences of a machine as a scenario file. The user's atoms say what each input and output is.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anyhow::{Result, ensure};
@@ -9,6 +9,8 @@ use wirejudge_generate::fsm::{Exchange, Input, Machine, Script, Word};
 const RESET: &str = "to_start";
 /// What is drawn on an edge that has no output.
 const SILENT: [&str; 2] = ["", "-"];
+/// Leaves room for a number within the longest name that a scenario may have.
+const LONGEST_STEM: usize = 190;
 
 #[derive(clap::Args)]
 pub struct Scenario {
@@ -100,15 +102,19 @@ impl<'a> Atoms<'a> {
     }
 }
 
-/// Names that differ only in their signs get numbers.
+/// Names that differ only in their signs, or only far into them, get numbers.
 fn atom_names(kind: &str, names: &[String]) -> Vec<String> {
-    let mut taken = BTreeSet::new();
+    // Each atom's name, with the last number that a namesake has tried.
+    let mut taken = BTreeMap::new();
     let unique = |name: &String| {
         let words = name.split(|letter| !is_in_name(letter)).filter(|word| !word.is_empty());
-        let stem = [kind].into_iter().chain(words).collect::<Vec<_>>().join("_");
-        let mut candidates =
-            [stem.clone()].into_iter().chain((2..=names.len() + 1).map(|number| format!("{stem}_{number}")));
-        candidates.find(|candidate| taken.insert(candidate.clone())).expect("there are more numbers than names")
+        let stem = format!("{:.LONGEST_STEM$}", [kind].into_iter().chain(words).collect::<Vec<_>>().join("_"));
+        let mut atom = stem.clone();
+        while taken.contains_key(&atom) {
+            atom = format!("{stem}_{}", taken.entry(stem.clone()).and_modify(|number| *number += 1).or_insert(1));
+        }
+        taken.insert(atom.clone(), 1);
+        atom
     };
     names.iter().map(unique).collect()
 }
