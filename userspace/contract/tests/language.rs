@@ -103,7 +103,17 @@ fn an_optional_field_is_built_where_its_condition_holds() {
     assert_eq!(built(fields, "m").unwrap(), [1, 0, 0, 4]);
     assert_eq!(built(fields, "m(kind: 2)").unwrap(), [2, 2]);
     assert_eq!(built(fields, "m(kind: 0, extra: 7)").unwrap(), [0, 0, 7]);
+    assert_eq!(built("a: u8, let twice = a * 2, b: u8 when twice == 4 = 9", "m(a: 2)").unwrap(), [2, 9]);
     assert_eq!(built("a: u8, b: u8 when ethertype == 1", "m").unwrap(), [0]);
+}
+
+#[test]
+fn a_message_may_have_a_src_and_a_dst_of_its_own() {
+    assert_eq!(built("src: u8, dst: mac", "m(src: 7, dst: 00:00:00:00:00:09)").unwrap(), [7, 0, 0, 0, 0, 0, 9]);
+    let relay = "message relay in udp { src: ipv4 } must r \"\" on m x ensure true passes relay(dst: bob, src: alice4)";
+    let examples = examples(&with(&format!("{START}{relay}"))).unwrap();
+    let (_, frame) = examples.last().unwrap().frames().next().unwrap();
+    assert_eq!((&frame[12..14], &frame[62..]), (&[0x86, 0xdd][..], &[192, 0, 2, 1][..]));
 }
 
 #[test]

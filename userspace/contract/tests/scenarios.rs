@@ -250,6 +250,17 @@ fn mistakes_show_in_the_rehearsal_even_in_a_branch_that_is_not_taken() {
 }
 
 #[test]
+fn steps_as_deep_as_they_may_be_fit_the_stack_of_a_thread() {
+    let nested = |atoms: usize| {
+        let atom = |n| format!(" atom a{n} {{ while true {{ parallel {{ limit 9s {{ a{} }} }} }} }}", n + 1);
+        let atoms = (0..atoms).map(atom).collect::<Vec<_>>().concat() + &format!(" atom a{atoms}");
+        file("body { a0 }") + &atoms + &format!(" {{ ask(1{}) ensure false }}", " + 0".repeat(120))
+    };
+    assert_eq!(requests(&perform(&nested(24), 1).0), [(1, 0)]);
+    assert!(load(&nested(25)).err().unwrap().contains("more than 100 blocks and atoms deep"));
+}
+
+#[test]
 fn a_walk_tries_each_value_of_a_stimulus_in_each_state_where_it_is_enabled() {
     let walk = "preamble { let n = 0 } walk {
         state n = n

@@ -41,11 +41,13 @@ impl<'a> Packet<'a> {
         let mut lineage: Vec<MessageId> = checker.hir.lineage(message).collect();
         let mut implied: Vec<(MessageId, String, Words)> =
             lineage.iter().flat_map(|&layer| equations(checker, layer)).collect();
-        if let Some(ip) = lineage.iter_mut().find(|layer| **layer == IP) {
-            *ip = carrier(checker, &assignments, &implied, expr.span)?;
+        if let Some(depth) = lineage.iter().position(|&layer| layer == IP) {
+            let address = last_address(checker, &assignments, &lineage[..depth]);
+            let ip = carrier(checker, address, &implied, expr.span)?;
+            lineage[depth] = ip;
             implied.retain(|(_, field, _)| field != "ip_version");
-            implied.extend(equations(checker, *ip));
-            implied.iter_mut().filter(|(owner, ..)| *owner == IP).for_each(|(owner, ..)| *owner = *ip);
+            implied.extend(equations(checker, ip));
+            implied.iter_mut().filter(|(owner, ..)| *owner == IP).for_each(|(owner, ..)| *owner = ip);
         }
         let layers = lineage.into_iter().map(|message| Layer { message, fields: HashMap::default() }).collect();
         let mut packet = Self { span: expr.span, layers };
@@ -146,19 +148,28 @@ pub fn equations(checker: &Checker<'_>, message: MessageId) -> Vec<(MessageId, S
         .collect()
 }
 
-/// The header that stands for `ip`: of the version that the packet requires, or else that of its addresses.
+/// The last `src` or `dst` that is given, and that none of the `inner` layers takes for its own.
+fn last_address<'a>(checker: &Checker<'a>, assignments: &[Assignment<'a>], inner: &[MessageId]) -> Option<Given<'a>> {
+    let takes = |layer: MessageId, Label { message, field }: &Label| {
+        message.as_ref().is_none_or(|name| name.text == checker.hir.messages[layer].name)
+            && settable(checker, layer).contains(&&*field.text)
+    };
+    let is_address =
+        |label: &Label| matches!(&*label.field.text, "src" | "dst") && !inner.iter().any(|&layer| takes(layer, label));
+    assignments.iter().rfind(|(label, _)| is_address(label)).map(|&(_, given)| given)
+}
+
+/// The header that stands for `ip`: of the version that the packet requires, or else that of an address of it.
 fn carrier<'a>(
     checker: &mut Checker<'a>,
-    assignments: &[Assignment<'a>],
+    given: Option<Given<'a>>,
     implied: &[(MessageId, String, Words)],
     span: Span,
 ) -> Result<MessageId> {
     let mut ipv4 = false;
-    if let Some((_, Given::Written(expr, file))) =
-        assignments.iter().rfind(|(label, _)| matches!(&*label.field.text, "src" | "dst"))
-    {
-        let expr = if let ExprKind::Range(first, _) = &*expr.kind { first } else { *expr };
-        ipv4 = matches!(checker.value(*file, expr)?, (Type::Address, [high, low, _]) if address([high, low]).is_ipv4());
+    if let Some(Given::Written(expr, file)) = given {
+        let expr = if let ExprKind::Range(first, _) = &*expr.kind { first } else { expr };
+        ipv4 = matches!(checker.value(file, expr)?, (Type::Address, [high, low, _]) if address([high, low]).is_ipv4());
     }
     if let Some((_, _, [version, ..])) = implied.iter().find(|(_, field, _)| field == "ip_version") {
         ipv4 = *version == 4;

@@ -10,7 +10,7 @@ use super::packet::{Given, Layer, Packet};
 use super::stream::Ranges;
 use crate::check::{Binding, Checker, Env, ScopeId};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::hir::{FRAME, Op, Origin, Shape, Type, Words};
+use crate::hir::{FRAME, Field, Op, Origin, Shape, Type, Words};
 use crate::ir::low_bits;
 use crate::syntax::ast::{Expr, ExprKind, Literal};
 
@@ -44,12 +44,17 @@ pub fn frame_around<'a>(
     let Some(frame) = packet.layers.pop_if(|layer| layer.message == FRAME) else {
         return Err(Diagnostic::at(packet.span, "this is an element of a list, not a packet"));
     };
+    // A protocol above Ethernet may have a `src` and a `dst` that are no IP addresses.
+    let network = ["dst", "src"].map(|name| {
+        let is_address = |field: &Field| field.name == name && field.ty == Type::Address;
+        (name, packet.layers.last().filter(|layer| checker.hir.messages[layer.message].fields.iter().any(is_address)))
+    });
     let mut bytes = Serializer { checker, ranges };
     let mut value =
         |layer: Option<&Layer<'a>>, name: &str, ty| layer.map_or(Ok(None), |layer| bytes.given(layer, name, ty));
     let mut header = Vec::new();
-    for (mac, ip, host) in [("dst_mac", "dst", 2), ("src_mac", "src", 1)] {
-        let ip = value(packet.layers.last(), ip, Type::Address)?.map(|[high, low, _]| address([high, low]));
+    for ((mac, host), (ip, layer)) in [("dst_mac", 2), ("src_mac", 1)].into_iter().zip(network) {
+        let ip = value(layer, ip, Type::Address)?.map(|[high, low, _]| address([high, low]));
         let mac = value(Some(&frame), mac, Type::Mac)?.map_or_else(|| usual_mac(ip, host), |[mac, ..]| mac);
         header.extend(&mac.to_be_bytes()[2..]);
     }
@@ -199,15 +204,18 @@ impl<'a> Serializer<'_, 'a> {
             .filter(|&(index, _)| matches!(parts[index], Part::Bits(None)))
             .filter_map(|(index, field)| Some((index, field.when.as_ref()?, field.value.is_some())))
             .collect();
-        if open.is_empty() {
-            return Ok(());
-        }
+        let Some(&(last, ..)) = open.last() else { return Ok(()) };
         let mut draft = parts.to_vec();
         for &(index, ..) in &open {
             parts[index] = Part::Skipped;
         }
         self.fill_defaults(layer, fields, &mut draft, pack(fields, parts).len() + tail)?;
-        let env = self.siblings(file, fields, &draft, 0);
+        let mut env = self.siblings(file, fields, &draft, 0);
+        for field in declared.fields[..last].iter().filter(|field| field.ty.is_none()) {
+            if let Some(Ok(computed)) = field.value.as_ref().map(|value| self.checker.expression(&env, value)) {
+                env.bind(&field.name, computed);
+            }
+        }
         for (index, when, has_default) in open {
             match self.checker.constant_of(&env, when, Type::Bool) {
                 Ok([1, ..]) => parts[index] = Part::Bits(None),

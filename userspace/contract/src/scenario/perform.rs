@@ -21,6 +21,8 @@ use crate::syntax::script::{Step, Test};
 const USUAL_LIMIT: Duration = Duration::from_mins(1);
 pub(super) const LONGEST: Duration = Duration::from_hours(1);
 const MOST_STEPS: u32 = 100_000;
+/// Each level takes some of the stack.
+const MOST_DEPTH: u32 = 100;
 /// A stimulus is followed for this long at least, which is longer than the engine doubts the order of two packets.
 pub(super) const MOMENT: Duration = Duration::from_millis(30);
 
@@ -56,7 +58,8 @@ pub(super) struct Strand {
     pub since: usize,
     /// Of what came later, what it has awaited.
     pub taken: Vec<usize>,
-    pub calls: u32,
+    /// How many blocks and atoms it is inside.
+    pub depth: u32,
 }
 
 pub(super) struct Performer<'p, 'a> {
@@ -260,6 +263,11 @@ impl<'p, 'a> Performer<'p, 'a> {
             self.steps.set(self.steps.get() + 1);
             if self.steps.get() > MOST_STEPS {
                 return Err(Diagnostic::at(step.span, "a test takes 100,000 steps at most").into());
+            }
+            if strand.depth > MOST_DEPTH {
+                let error =
+                    Diagnostic::at(step.span, format!("this lies more than {MOST_DEPTH} blocks and atoms deep"));
+                return Err(error.help("if atoms call one another without end, use `while`").into());
             }
             self.set_clocks();
             Box::pin(self.step(strand, step)).await?;

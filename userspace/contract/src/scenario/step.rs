@@ -13,23 +13,23 @@ use crate::syntax::STEPS;
 use crate::syntax::ast::{Expr, ExprKind, Name};
 use crate::syntax::script::{Action, Source, Step};
 
-const MOST_CALLS: u32 = 32;
-
 /// A strand inside a block. It comes out when this is dropped, so also if a limit or trouble breaks the block off.
 struct Inside<'s> {
     strand: &'s mut Strand,
-    outer: (ScopeId, u32),
+    outer: ScopeId,
 }
 
 impl<'s> Inside<'s> {
     fn enter(strand: &'s mut Strand, scope: ScopeId) -> Self {
-        Self { outer: (std::mem::replace(&mut strand.scope, scope), strand.calls), strand }
+        strand.depth += 1;
+        Self { outer: std::mem::replace(&mut strand.scope, scope), strand }
     }
 }
 
 impl Drop for Inside<'_> {
     fn drop(&mut self) {
-        (self.strand.scope, self.strand.calls) = self.outer;
+        self.strand.depth -= 1;
+        self.strand.scope = self.outer;
     }
 }
 
@@ -106,8 +106,8 @@ impl<'a> Performer<'_, 'a> {
 
     async fn parallel(&self, strand: &Strand, branches: &'a [Step]) -> Outcome {
         let start = |branch: &'a Step| -> Pin<Box<dyn Future<Output = Outcome> + '_>> {
-            let mut strand = strand.clone();
-            Box::pin(async move { self.steps(&mut strand, std::slice::from_ref(branch)).await })
+            let (scope, mut strand) = (strand.scope, strand.clone());
+            Box::pin(async move { self.block(&mut strand, scope, std::slice::from_ref(branch)).await })
         };
         let mut running: Vec<_> = branches.iter().map(start).collect();
         poll_fn(|context| {
@@ -125,7 +125,7 @@ impl<'a> Performer<'_, 'a> {
     }
 
     async fn atom(&self, strand: &mut Strand, name: &Name, arguments: &'a [Expr]) -> Outcome {
-        let (outer, calls) = (strand.scope, strand.calls);
+        let outer = strand.scope;
         let file = self.checker().file_of(outer);
         let Some(Symbol::Atom(atom, mut inner)) = self.checker().lookup(file, name)? else {
             return Err(self.checker().unknown(file, name, "step or atom", STEPS).into());
@@ -133,8 +133,6 @@ impl<'a> Performer<'_, 'a> {
         if arguments.len() != atom.parameters.len() {
             let message = format!("`{}` takes {} values, not {}", name.text, atom.parameters.len(), arguments.len());
             return Err(Diagnostic::at(name.span, message).into());
-        } else if calls == MOST_CALLS {
-            return Err(Diagnostic::at(name.span, "atoms call one another without end").help("use `while`").into());
         }
         for (parameter, argument) in atom.parameters.iter().zip(arguments) {
             let binding = self.written(outer, argument)?;
@@ -144,9 +142,7 @@ impl<'a> Performer<'_, 'a> {
             self.ensure(inner, condition).await?;
         }
         let limit = atom.within.as_ref().map_or(Ok(LONGEST), |limit| self.duration(inner, limit))?;
-        let inside = Inside::enter(strand, inner);
-        inside.strand.calls += 1;
-        let outcome = self.limited(name.span, limit, self.steps(inside.strand, &atom.body)).await;
+        let outcome = self.limited(name.span, limit, self.block(strand, inner, &atom.body)).await;
         outcome.map_err(|halt| match halt {
             Halt::Mistake(mistake) => mistake.called_at(name.span).into(),
             halt => halt,
