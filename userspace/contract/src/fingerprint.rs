@@ -60,16 +60,21 @@ impl Program {
 
         let sets: Vec<_> = profile.node_sets(&self.node_sets[2..]).map(|set| hash(format!("{set:?}"))).collect();
         for rule in self.plan.rules() {
-            Step::walk(&rule.steps, &mut |step| {
-                let fingerprint = match step.changes(hir) {
-                    Some(Store::Table(table)) => &mut tables[table],
-                    Some(Store::Site(site)) => &mut sites[site],
-                    None => return,
+            let mut changed = Vec::new();
+            Step::walk(&rule.steps, &mut |step| changed.extend(step.changes(hir)));
+            if changed.is_empty() {
+                continue;
+            }
+            let members: Vec<_> = sets_read(hir, rule).into_iter().map(|set| sets[set]).collect();
+            let own = hash((digests.get(&rule.protocol), members));
+            for store in changed {
+                let fingerprint = match store {
+                    Store::Table(table) => &mut tables[table],
+                    Store::Site(site) => &mut sites[site],
                 };
-                let members: Vec<_> = sets_read(hir, rule).into_iter().map(|set| sets[set]).collect();
                 // A sum, because the rules come in no particular order.
-                *fingerprint = fingerprint.wrapping_add(hash((digests.get(&rule.protocol), members)));
-            });
+                *fingerprint = fingerprint.wrapping_add(own);
+            }
         }
         Fingerprints { tables, sites }
     }
