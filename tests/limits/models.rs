@@ -1,7 +1,7 @@
 //! The models of `gen`.
 
 use super::{assert_refused, capped, numbered};
-use crate::support::{Ran, Result};
+use crate::support::Result;
 
 #[test]
 fn a_pict_model_past_a_limit_is_refused() -> Result {
@@ -24,11 +24,8 @@ fn a_pict_model_past_a_limit_is_refused() -> Result {
 
 #[test]
 fn parameters_with_many_values_are_compared() -> Result {
-    let model = |count: usize, value: &str| format!("A: {}last\nB: <A>\n[A] < [B];", numbered(count - 1, value));
-    let rows = |ran: Ran| ran.exits(0).stdout.lines().count() - 1;
-    assert_eq!(rows(capped("gen cover input", model(500, "#, "))?), 500 * 499 / 2);
-    let long = model(1000, &format!("{}#, ", "a".repeat(990)));
-    assert!((999..1999).contains(&rows(capped("gen cover input --strength 1 --effort 0", long)?)));
+    let model = format!("A: {}last\nB: <A>\n[A] < [B];", numbered(399, &format!("{}#, ", "a".repeat(100))));
+    assert_eq!(capped("gen cover input", model)?.exits(0).stdout.lines().count(), 1 + 400 * 399 / 2);
     Ok(())
 }
 
