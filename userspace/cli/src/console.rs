@@ -3,21 +3,16 @@
 use std::io::{ErrorKind, Write};
 use std::sync::Mutex;
 
-use anstyle::{AnsiColor, Style};
 use anyhow::{Result, bail};
 use indicatif::ProgressBar;
 use serde_json::json;
 use wirejudge_contract::Refusal;
 use wirejudge_model::lock;
 use wirejudge_report::escape;
+pub use wirejudge_report::{BOLD, GREEN, RED, YELLOW};
 
 use crate::log;
 use crate::status::Status;
-
-pub const BOLD: Style = Style::new().bold();
-pub const RED: Style = AnsiColor::Red.on_default().bold();
-pub const GREEN: Style = AnsiColor::Green.on_default().bold();
-pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 
 static FOOTER: Mutex<Option<ProgressBar>> = Mutex::new(None);
 

@@ -7,8 +7,7 @@ use serde::Deserialize;
 use wirejudge_model::stress::Unit;
 use wirejudge_model::{Difference, Differences, Shift, Standing, Summary, TextError, TextFile};
 
-use crate::quantity;
-use crate::terminal::grouped;
+use crate::words::{grouped, quantity};
 
 /// Reactions are slower if, among enough of them, the median has doubled and grown by more than a scheduler's noise.
 const ENOUGH_REACTIONS: u64 = 20;
@@ -120,9 +119,4 @@ impl Outcome {
             _ => format!("{} failed, {} passed", grouped(self.fail), grouped(self.pass)),
         }
     }
-}
-
-/// As in "newly failing".
-pub fn shift_name(shift: Shift) -> String {
-    <&str>::from(shift).replace('_', " ")
 }

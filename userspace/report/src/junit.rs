@@ -10,11 +10,7 @@ use crate::run::{self, Run};
 use crate::{escape, terminal};
 
 pub fn report(run: &Run) -> String {
-    let judged = run
-        .summary
-        .requirements
-        .iter()
-        .filter(|standing| run::is_exercised(standing) || run::inconclusive(standing) > 0);
+    let judged = run.summary.requirements.iter().filter(|standing| run::has_applied(standing));
     let mut suite = TestSuite::new("requirements");
     suite.add_test_cases(judged.map(|standing| test_case(run, standing)));
     suite.add_property(("verdict", run.verdict().into()));

@@ -12,6 +12,7 @@ mod rotating;
 mod run;
 mod server;
 mod terminal;
+mod words;
 
 pub use baseline::{Baseline, BaselineError};
 pub use escape::{escape, escape_json};
@@ -23,5 +24,6 @@ pub use rotating::{Readers, RotatingFile};
 pub use run::Run;
 pub use server::{ListenError, LiveView, Server, Serving};
 pub use terminal::campaign::test_line;
-pub use terminal::stress::{quantity, trial_line};
-pub use terminal::{terminal, verdict_line};
+pub use terminal::stress::trial_line;
+pub use terminal::{BOLD, GREEN, RED, YELLOW, terminal, verdict_line};
+pub use words::quantity;

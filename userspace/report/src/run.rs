@@ -14,9 +14,16 @@ pub struct Run<'a> {
     pub link_type_name: fn(u16) -> String,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
     pub fn verdict(&self) -> Verdict {
         self.summary.verdict(self.fail_on)
+    }
+
+    /// The requirements that failed, the strongest level first.
+    pub(crate) fn failed(&self) -> Vec<&'a Standing> {
+        let mut failed: Vec<_> = self.summary.requirements.iter().filter(|standing| standing.fail > 0).collect();
+        failed.sort_by_key(|standing| standing.requirement.level);
+        failed
     }
 
     pub(crate) fn is_failed_by(&self, standing: &Standing) -> bool {
@@ -50,6 +57,11 @@ pub fn inconclusive_for(summary: &Summary, reason: Reason) -> u64 {
 /// Whether the requirement was ever decided.
 pub fn is_exercised(standing: &Standing) -> bool {
     standing.pass > 0 || standing.fail > 0 || standing.waived > 0
+}
+
+/// Whether the requirement ever got a verdict, be it inconclusive.
+pub fn has_applied(standing: &Standing) -> bool {
+    is_exercised(standing) || inconclusive(standing) > 0
 }
 
 /// The first part of a requirement's id.

@@ -9,8 +9,8 @@ use wirejudge_model::{Level, Verdict};
 use super::sequence::{Sequence, Step};
 use super::{badge, settings, table};
 use crate::run;
-use crate::terminal::campaign::{excerpt, extent, observations, remark};
-use crate::terminal::{counted, source};
+use crate::words::campaign::{excerpt, extent, observations, remark};
+use crate::words::{counted, source};
 
 /// The stories that are told in full, the worst first. The tables still list every test.
 const STORIES: usize = 100;

@@ -6,25 +6,18 @@ use wirejudge_model::{Finding, Offender, Standing, Verdict};
 use super::badge;
 use super::sequence::{Sequence, Step};
 use crate::run::{self, Run};
-use crate::terminal::{counted, source, times};
+use crate::words::{counted, source, times};
 
 /// A page stays quick to open with about this many diagrams. Each failed requirement gets at least one.
 const DIAGRAMS: usize = 200;
 const MOST_FOR_ONE_REQUIREMENT: usize = 5;
-
-/// The strongest level first.
-pub fn failed<'a>(run: &Run<'a>) -> Vec<&'a Standing> {
-    let mut failed: Vec<_> = run.summary.requirements.iter().filter(|standing| standing.fail > 0).collect();
-    failed.sort_by_key(|standing| standing.requirement.level);
-    failed
-}
 
 pub fn link(standing: &Standing) -> Markup {
     html! { a href={ "#failure-" (standing.requirement.id) } { code { (standing.requirement.id) } } }
 }
 
 pub fn section(run: &Run) -> Option<Markup> {
-    let failed = failed(run);
+    let failed = run.failed();
     let each = DIAGRAMS.checked_div(failed.len())?.clamp(1, MOST_FOR_ONE_REQUIREMENT);
     Some(html! { @for standing in failed { (failure(run, standing, each)) } })
 }

@@ -14,10 +14,9 @@ use std::collections::BTreeMap;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use wirejudge_model::{Difference, Differences, Shift, Standing, Verdict};
 
-use crate::baseline::shift_name;
 use crate::escape;
 use crate::run::{self, Run};
-use crate::terminal::{self, grouped, notes, outline};
+use crate::words::{self, grouped, notes, outline, shift_name};
 
 const STYLE: &str = include_str!("style.css");
 pub const LIVE_SCRIPT: &str = include_str!("live.js");
@@ -77,7 +76,7 @@ fn page(run: &Run, live: bool) -> String {
 }
 
 fn header(run: &Run, live: bool) -> Markup {
-    let (summary, failed) = (run.summary, failures::failed(run));
+    let (summary, failed) = (run.summary, run.failed());
     let total = |count: fn(&Standing) -> u64| summary.requirements.iter().map(count).sum();
     let tiles = [
         ("packets", summary.seen()),
@@ -98,7 +97,7 @@ fn header(run: &Run, live: bool) -> Markup {
                 @if ports.len() > 8 { " and " (ports.len() - 8) " more" }
             }
             h1 { (run.verdict().to_string().to_uppercase()) }
-            @if let Some(tests) = &summary.campaign { p { b { (terminal::campaign::outline(run, tests)) } } }
+            @if let Some(tests) = &summary.campaign { p { b { (words::campaign::outline(run, tests)) } } }
             @if let Some(load) = &summary.stress { p { b { (stress::outline(load)) } } }
             p { (outline(run)) }
             @if !failed.is_empty() {
@@ -113,16 +112,17 @@ fn header(run: &Run, live: bool) -> Markup {
 }
 
 fn health(run: &Run) -> Markup {
+    let reasons = notes::inconclusive(run.summary).into_iter().map(|(count, reason)| format!("{count} × {reason}"));
     let lists = [
         ("What limited the judging", notes::health(run)),
-        ("Why verdicts were inconclusive", notes::inconclusive(run.summary)),
+        ("Why verdicts were inconclusive", reasons.collect()),
         ("Waived", notes::waived(run.summary)),
     ];
     html! {
         @if lists[0].1.is_empty() { p { "Nothing was lost, and nothing in the capture limited the judging." } }
         @for (title, lines) in lists.iter().filter(|(_, lines)| !lines.is_empty()) {
             h3 { (title) }
-            ul { @for line in lines { li { (line.trim_start().replacen("  ", " × ", 1)) } } }
+            ul { @for line in lines { li { (line) } } }
         }
     }
 }

@@ -8,14 +8,14 @@ use wirejudge_model::Standing;
 
 use super::{failures, number, table};
 use crate::run::{self, Run};
-use crate::terminal::counted;
+use crate::words::counted;
 
 const NODES_SHOWN: usize = 25;
 const REQUIREMENTS_SHOWN: usize = 6;
 
 pub fn section(run: &Run) -> Option<Markup> {
     let mut nodes = BTreeMap::<_, (u64, Vec<&Standing>)>::new();
-    for standing in failures::failed(run) {
+    for standing in run.failed() {
         for offender in standing.offenders.iter().filter(|offender| run::waiver(offender).is_none()) {
             let (count, broken) = nodes.entry((offender.node, offender.link)).or_default();
             *count += offender.count;

@@ -8,7 +8,7 @@ use wirejudge_model::{Standing, Verdict};
 use super::{badge, failures, number, table};
 use crate::coverage::{Share, by_protocol, cases_reached};
 use crate::run::{self, Run};
-use crate::terminal::{counted, grouped};
+use crate::words::{counted, grouped};
 
 pub fn section(run: &Run) -> Markup {
     let mut standards = BTreeMap::<_, Vec<&Standing>>::new();
@@ -20,7 +20,7 @@ pub fn section(run: &Run) -> Markup {
     for ((own, rfc), mut standings) in standards {
         standings.sort_by_cached_key(|standing| section_order(&standing.requirement.section));
         let name = rfc.map_or_else(|| own.unwrap_or_default().to_owned(), |rfc| format!("RFC {rfc}"));
-        if standings.iter().any(|standing| applied(standing)) { &mut met } else { &mut idle }
+        if standings.iter().any(|standing| run::has_applied(standing)) { &mut met } else { &mut idle }
             .push(standard(run, &name, &standings));
     }
     html! {
@@ -33,10 +33,6 @@ pub fn section(run: &Run) -> Markup {
         }
         (conditions(run))
     }
-}
-
-fn applied(standing: &Standing) -> bool {
-    run::is_exercised(standing) || run::inconclusive(standing) > 0
 }
 
 /// Puts 4.10 after 4.9, and appendices last.
@@ -69,12 +65,12 @@ fn row(standing: &Standing) -> Markup {
     let (requirement, cases) = (&standing.requirement, Share::of(cases_reached(standing)));
     let missing: Vec<_> = standing.cases.iter().filter(|(_, count)| *count == 0).map(|(name, _)| &**name).collect();
     html! {
-        tr.faint[!applied(standing)] {
+        tr.faint[!run::has_applied(standing)] {
             td { (requirement.section) }
             td {
                 @if standing.fail > 0 { (failures::link(standing)) } @else { code { (requirement.id) } }
                 div { (requirement.sentence) }
-                @if applied(standing) && !missing.is_empty() { div.faint { "Not reached: " (missing.join(", ")) } }
+                @if run::has_applied(standing) && !missing.is_empty() { div.faint { "Not reached: " (missing.join(", ")) } }
             }
             td { (requirement.level) }
             td.number { @if cases.total > 0 { (cases.covered) " of " (cases.total) } }

@@ -6,9 +6,7 @@ use wirejudge_model::stress::{Change, Limit, Purpose, SizeResult, Stress, Trial,
 
 use super::plot::{Axis, Line, Plot, percentiles};
 use super::{badge, number, settings, table};
-use crate::quantity;
-use crate::terminal::counted;
-use crate::terminal::stress::size_name;
+use crate::words::{counted, quantity, size_name};
 
 const TRIALS_SHOWN: usize = 200;
 

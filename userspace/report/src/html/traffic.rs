@@ -8,7 +8,7 @@ use wirejudge_model::{Stretch, Summary, Timeline};
 
 use super::plot::{Axis, Line, Plot, percentiles};
 use super::{number, table};
-use crate::quantity;
+use crate::words::quantity;
 
 const REACTIONS_PLOTTED: usize = 6;
 

@@ -3,7 +3,8 @@
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use wirejudge_model::campaign::{Campaign, Change, Objection, TestResult, TestVerdict};
 
-use crate::terminal::campaign::{account, extent, observations};
+use crate::terminal::campaign::account;
+use crate::words::campaign::{extent, observations};
 use crate::{Run, escape};
 
 pub fn suite(run: &Run, campaign: &Campaign) -> TestSuite {

@@ -2,9 +2,9 @@
 
 use wirejudge_model::{Condition, Coverage, Decision, MachineCoverage, Standing, Summary, Truths, Wording};
 
-use super::grouped;
 use crate::coverage::{Share, by_protocol};
 use crate::run;
+use crate::words::grouped;
 
 const MISSING_SHOWN: usize = 30;
 

@@ -1,10 +1,11 @@
 //! One failed requirement: what it asks, who broke it, and the frames that show it.
 
-use wirejudge_model::{Offender, Requirement, Sighting, Standing};
+use wirejudge_model::{Offender, Sighting, Standing};
 
-use super::{BOLD, DIM, INDENT, RED, YELLOW, counted, times};
+use super::{BOLD, DIM, INDENT, RED, YELLOW};
 use crate::escape;
 use crate::run::{self, Run};
+use crate::words::{counted, source, times};
 
 const OFFENDERS_SHOWN: usize = 5;
 
@@ -23,12 +24,6 @@ pub fn failure(run: &Run, standing: &Standing) -> String {
     lines.extend(rows.iter().map(|(label, text)| format!("{DIM}{label:width$}{DIM:#}  {}", escape(text))));
     lines.extend(remainder(standing.fail, shown, hidden));
     lines.join(&format!("\n{INDENT}")) + "\n"
-}
-
-/// As in "MUST · RFC 4861 §7.2.4".
-pub fn source(requirement: &Requirement) -> String {
-    let (level, origin) = (requirement.level.to_string().to_uppercase(), requirement.origin());
-    if origin.is_empty() { level } else { format!("{level} · {origin}") }
 }
 
 /// Labels and their text, for an offender and its first finding.

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use wirejudge_model::Verdict;
-use wirejudge_model::stress::{Change, Limit, Measurement, Purpose, SizeResult, Stress, Trial, Unit};
+use wirejudge_model::stress::{Limit, Measurement, Purpose, SizeResult, Stress, Trial, Unit};
 
-use super::{BOLD, DIM, GREEN, INDENT, RED, YELLOW, counted, grouped};
+use super::{BOLD, DIM, INDENT, YELLOW, colour};
 use crate::escape;
+use crate::words::{counted, grouped, quantity, size_name};
 
 pub fn sections(stress: &Stress) -> Vec<String> {
     let mut sections: Vec<_> = stress.results.iter().map(|result| size_result(stress.measurement, result)).collect();
@@ -16,34 +16,6 @@ pub fn sections(stress: &Stress) -> Vec<String> {
     }
     sections.extend(stress.stopped.iter().map(|why| format!("{YELLOW}Stopped early:{YELLOW:#} {}\n", escape(why))));
     sections
-}
-
-/// What the load test adds to the verdict's line.
-pub fn remarks(stress: &Stress) -> String {
-    let any = |test: fn(&SizeResult) -> bool| stress.results.iter().any(test);
-    let remarks = [
-        (any(|result| result.corrupted() > 0), "; frames were corrupted"),
-        (
-            any(|result| result.baseline.as_ref().is_some_and(|earlier| earlier.change == Change::Regressed)),
-            "; worse than the baseline",
-        ),
-        (stress.stopped.is_some(), "; stopped early"),
-        (any(|result| result.verdict() == Verdict::Inconclusive), "; a measurement is inconclusive"),
-    ];
-    remarks.into_iter().filter(|&(holds, _)| holds).map(|(_, remark)| remark).collect()
-}
-
-/// A figure with its unit, as in "20,000 frames/s" and "4.2 µs".
-pub fn quantity(value: f64, unit: Unit) -> String {
-    match unit {
-        Unit::FramesPerSecond => format!("{} frames/s", grouped(value.round() as u64)),
-        Unit::Frames => counted(value.round() as u64, "frame"),
-        Unit::Seconds if value < 1e-3 => format!("{:.1} µs", value * 1e6),
-        Unit::Seconds if value < 1.0 => format!("{:.1} ms", value * 1e3),
-        Unit::Seconds => format!("{value:.2} s"),
-        Unit::Ratio if value > 0.0 && value < 1e-5 => "under 0.001%".to_owned(),
-        Unit::Ratio => format!("{:.3}%", value * 100.0),
-    }
 }
 
 /// A finished trial in one line.
@@ -69,18 +41,9 @@ pub fn trial_line(trial: &Trial) -> String {
     line + if trial.link_down { ", a link went down" } else { "" }
 }
 
-pub fn size_name(result: &SizeResult) -> String {
-    if result.imix { "IMIX".to_owned() } else { format!("{} bytes", result.size) }
-}
-
 pub fn size_result(measurement: Measurement, result: &SizeResult) -> String {
     let (what, unit) = measurement.figure();
-    let style = match result.verdict() {
-        Verdict::Pass => GREEN,
-        Verdict::Fail => RED,
-        Verdict::Inconclusive => YELLOW,
-    };
-    let size = size_name(result);
+    let (style, size) = (colour(result.verdict()), size_name(result));
     let headline = match (result.figure, result.limited_by) {
         (None, _) => "not measured".to_owned(),
         (Some(figure), Limit::Device) => quantity(figure, unit),
