@@ -197,9 +197,9 @@ impl Lab {
     fn assign_addresses(&self) -> Result<()> {
         self.configure("disable_ipv6", "0")?;
         let mut commands = String::new();
-        for DevicePort { name, ipv6, ipv4, .. } in &self.plan.device.ports {
-            for address in [ipv6.map(|net| net.to_string()), ipv4.map(|net| net.to_string())].iter().flatten() {
-                writeln!(commands, "address add {address} dev {name}")?;
+        for port in &self.plan.device.ports {
+            for address in port.prefixes() {
+                writeln!(commands, "address add {address} dev {}", port.name)?;
             }
         }
         self.node.ip(&commands)

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
-use ipnet::{Ipv4Net, Ipv6Net};
+use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 
 use crate::{Mac, NodeSet};
 
@@ -74,11 +74,12 @@ impl DevicePort {
         [Some(self.link_local.into()), ipv6, ipv4].into_iter().flatten()
     }
 
-    /// Whether an address lies in one of the link's own prefixes.
+    /// Its addresses but the link-local one, with the lengths of the link's prefixes.
+    pub fn prefixes(&self) -> impl Iterator<Item = IpNet> + use<> {
+        [self.ipv4.map(IpNet::V4), self.ipv6.map(IpNet::V6)].into_iter().flatten()
+    }
+
     pub fn is_on_link(&self, address: IpAddr) -> bool {
-        match address {
-            IpAddr::V4(address) => self.ipv4.is_some_and(|net| net.contains(&address)),
-            IpAddr::V6(address) => self.ipv6.is_some_and(|net| net.contains(&address)),
-        }
+        self.prefixes().any(|prefix| prefix.contains(&address))
     }
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use ipnet::IpNet;
 use wirejudge_contract::scenario::{Extra, Scenario, Suite};
 use wirejudge_contract::stimulus::{self, Draft};
 use wirejudge_contract::{Sources, names};
@@ -117,7 +116,8 @@ pub fn is_chosen(scenario: &Scenario, pattern: &str) -> bool {
 /// The device is a subject, and the tester's nodes may break any rule.
 fn judged_as(device: &Device, profile: &Profile) -> Profile {
     let mut profile = profile.clone();
-    profile.subjects.0.extend(device.addresses().map(|address| NodePattern::Prefix(address.into())));
+    let port = &device.ports[0];
+    profile.add_subject(device, port.ipv6.map_or(port.link_local, |net| net.addr()).into());
     let testers = &mut profile.policy.entry("testers".into()).or_default().0;
     testers
         .extend((0..=u8::MAX).map(|number| Extra::spare_mac(device, number)).chain([SURVEYOR]).map(NodePattern::Mac));
@@ -125,16 +125,6 @@ fn judged_as(device: &Device, profile: &Profile) -> Profile {
     // Nor is what the tester's own kernel says on the link held against the device.
     let interfaces = device.ports.iter().filter_map(|port| live::survey(&port.interface).ok()?.mac);
     testers.extend(interfaces.filter(|&mac| device.ports.iter().all(|port| port.mac != mac)).map(NodePattern::Mac));
-    if device.role == Role::Router && device.ports.len() == 2 {
-        for (side, port) in ["left", "right"].into_iter().zip(&device.ports) {
-            let prefixes = [port.ipv6.map(IpNet::V6), port.ipv4.map(IpNet::V4)].into_iter().flatten();
-            let nodes = prefixes.map(|net| NodePattern::Prefix(net.trunc())).chain([NodePattern::Mac(port.mac)]);
-            profile.policy.entry(side.into()).or_default().0.extend(nodes);
-            profile.parameters.entry(format!("forwarding.{side}_mtu")).or_insert(port.mtu.to_string());
-        }
-        let router = device.ports[0].ipv6.map(|net| ("forwarding.router".to_owned(), net.addr().to_string()));
-        profile.parameters = router.into_iter().chain(profile.parameters).collect();
-    }
     profile
 }
 

@@ -6,9 +6,10 @@ mod item;
 mod read;
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use crate::{Device, Equipment, Node, NodeSet, TextError, TextFile, Time};
+use crate::{Device, Equipment, Node, NodePattern, NodeSet, Role, TextError, TextFile, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Profile {
@@ -52,6 +53,19 @@ impl Profile {
     pub fn node_sets(&self, policies: &[String]) -> impl Iterator<Item = NodeSet> {
         let policies = policies.iter().map(|name| self.policy.get(name).cloned().unwrap_or_default());
         [self.subjects.clone(), self.local.clone()].into_iter().chain(policies)
+    }
+
+    /// Makes a device a subject. Of a router with two ports it also tells the forwarding contracts the sides, and the
+    /// address to blame. A parameter that is set already stays.
+    pub fn add_subject(&mut self, device: &Device, blamed: IpAddr) {
+        self.subjects.0.extend(device.addresses().map(|address| NodePattern::Prefix(address.into())));
+        let (Role::Router, [left, right]) = (device.role, &device.ports[..]) else { return };
+        for (side, port) in [("left", left), ("right", right)] {
+            let nodes = port.prefixes().map(|net| NodePattern::Prefix(net.trunc())).chain([NodePattern::Mac(port.mac)]);
+            self.policy.entry(side.into()).or_default().0.extend(nodes);
+            self.parameters.entry(format!("forwarding.{side}_mtu")).or_insert_with(|| port.mtu.to_string());
+        }
+        self.parameters.entry("forwarding.router".into()).or_insert_with(|| blamed.to_string());
     }
 
     fn from_text(text: &str, path: &Path) -> Result<Self, TextError> {

@@ -177,7 +177,7 @@ impl Builder<'_> {
 
     fn is_in_transit(&self, name: &str, packet: &Packet) -> Result<bool> {
         let ends = self.kit.ends;
-        let has_version = |end: &End| end.prefixes().any(|net| net.addr().is_ipv4() == (packet.ip_version == 4));
+        let has_version = |end: &End| end.router.prefixes().any(|net| net.addr().is_ipv4() == (packet.ip_version == 4));
         ensure!(
             packet.ip_version == 0 || ends.iter().all(has_version),
             "`{name}` is IPv{0}, so both of the router's ports need an `ipv{0}` address in the profile",

@@ -25,11 +25,6 @@ impl End {
         Self { router: router.clone(), mac: Mac(0x0277_6a00_0001 + side as u64) }
     }
 
-    /// The router's addresses, with the lengths of the link's prefixes.
-    pub fn prefixes(&self) -> impl Iterator<Item = IpNet> + use<> {
-        [self.router.ipv4.map(IpNet::V4), self.router.ipv6.map(IpNet::V6)].into_iter().flatten()
-    }
-
     /// The tester's address in one of the prefixes, and how many free ones follow it. It begins the longest run that
     /// neither the router nor a bystander has.
     pub fn own_address(&self, prefix: IpNet) -> Result<(IpAddr, u128)> {
@@ -70,17 +65,12 @@ fn bounds(prefix: IpNet) -> [u128; 2] {
 }
 
 /// Has the forwarding contracts judge the router. What the profile says itself stays.
-pub fn describe_router(ends: &[End; 2], profile: &mut Profile) {
-    for (end, side) in ends.iter().zip(["left", "right"]) {
-        profile.subjects.0.extend(end.router.addresses().map(|address| NodePattern::Prefix(address.into())));
-        let nodes = &mut profile.policy.entry(side.to_owned()).or_default().0;
-        nodes.push(NodePattern::Mac(end.router.mac));
-        nodes.extend(end.prefixes().map(|prefix| NodePattern::Prefix(prefix.trunc())));
-        profile.policy.entry("testers".to_owned()).or_default().0.push(NodePattern::Mac(end.mac));
-        profile.parameters.entry(format!("forwarding.{side}_mtu")).or_insert_with(|| end.router.mtu.to_string());
-    }
-    let router = ends[0].prefixes().next().map_or(ends[0].router.link_local.into(), |prefix| prefix.addr());
-    profile.parameters.entry("forwarding.router".to_owned()).or_insert_with(|| router.to_string());
+pub fn describe_router(device: &Device, profile: &mut Profile) -> Result<()> {
+    let ends = End::both(device)?;
+    profile.policy.entry("testers".to_owned()).or_default().0.extend(ends.iter().map(|end| NodePattern::Mac(end.mac)));
+    let left = &ends[0].router;
+    profile.add_subject(device, left.prefixes().next().map_or(left.link_local.into(), |prefix| prefix.addr()));
+    Ok(())
 }
 
 /// The parameters of the streams that enter the router at `from`.
@@ -90,13 +80,13 @@ pub(super) fn parameters(from: &End, to: &End, flows: u64, profile: &Profile) ->
         profile.parameters.insert(format!("stress.{name}{version}"), value);
     };
     let version = |prefix: IpNet| if prefix.addr().is_ipv4() { "4" } else { "6" };
-    for prefix in from.prefixes() {
+    for prefix in from.router.prefixes() {
         let (own, spare) = from.own_address(prefix)?;
         set("sender", version(prefix), own.to_string());
         set("gateway", version(prefix), prefix.addr().to_string());
         set("spare", version(prefix), spare.min(u32::MAX.into()).to_string());
     }
-    for prefix in to.prefixes() {
+    for prefix in to.router.prefixes() {
         set("receiver", version(prefix), to.own_address(prefix)?.0.to_string());
     }
     set("flows", "", flows.to_string());

@@ -28,8 +28,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     // All that can be refused without touching a link is refused first.
     let (mut plan, options) = (arguments.plan()?, arguments.judging());
     let (session, program) = Session::prepare_adapted(&options, arguments.baseline.as_slice(), None, |profile| {
-        describe_router(&End::both(&router::describe(arguments, profile)?)?, profile);
-        Ok(())
+        describe_router(&router::describe(arguments, profile)?, profile)
     })?;
     let device = router::describe(arguments, &session.profile)?;
     let ends = End::both(&device)?;

@@ -138,7 +138,7 @@ fn run(mut shell: Command, command: &str, is_stopped: impl Fn() -> bool) -> Resu
 pub fn responder(ends: &[End; 2], force: bool) -> Answer {
     let responders = ends.each_ref().map(|end| {
         let (mut responder, neighbour) = (Responder::default(), Neighbour { mac: end.mac, router: false });
-        for prefix in end.prefixes() {
+        for prefix in end.router.prefixes() {
             if !force && end.router.bystanders.is_empty() {
                 responder.play(prefix.trunc(), neighbour);
             }
