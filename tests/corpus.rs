@@ -42,22 +42,18 @@ fn clean_and_offloaded_captures_fail_no_must() -> Result {
     Ok(())
 }
 
-#[test]
-fn every_capture_is_read_to_its_end_or_its_link_type_is_declined_by_name() -> Result {
-    let folder = Folder::new()?;
-    for (capture, row) in manifest(&needs_shared!())? {
-        let (name, packets, declined) = (&row[0], row[7].parse::<u64>()?, row[9].starts_with("[DECLINE]"));
-        let report = check(&folder, &capture, "")?;
-        assert_eq!(report.packets()[0], packets, "{name}");
-        assert!(report.list("problems").is_empty(), "{name}: {}", report.ran.stderr);
-        assert_eq!(report.json["packets"]["undecoded"], if declined { packets } else { 0 }, "{name}");
-        if declined {
-            let link_type = &report.list("undecoded")[0];
-            let called = link_type["name"].as_str().unwrap();
-            assert!(row[6].ends_with(&format!("({})", link_type["link_type"])), "{name}: {link_type}");
-            assert!(called.starts_with(char::is_uppercase) && report.ran.stdout.contains(called), "{name}: {called}");
-            assert_eq!(report.verdict(), "inconclusive", "{name}");
-        }
+/// The capture of this row was read to its end, or its link type was declined by name.
+fn assert_read(report: &Report, row: &[String]) -> Result {
+    let (name, packets, declined) = (&row[0], row[7].parse::<u64>()?, row[9].starts_with("[DECLINE]"));
+    assert_eq!(report.packets()[0], packets, "{name}");
+    assert!(report.list("problems").is_empty(), "{name}: {}", report.ran.stderr);
+    assert_eq!(report.json["packets"]["undecoded"], if declined { packets } else { 0 }, "{name}");
+    if declined {
+        let link_type = &report.list("undecoded")[0];
+        let called = link_type["name"].as_str().unwrap();
+        assert!(row[6].ends_with(&format!("({})", link_type["link_type"])), "{name}: {link_type}");
+        assert!(called.starts_with(char::is_uppercase) && report.ran.stdout.contains(called), "{name}: {called}");
+        assert_eq!(report.verdict(), "inconclusive", "{name}");
     }
     Ok(())
 }
@@ -97,14 +93,15 @@ fn every_case_has_its_expected_result() -> Result {
 }
 
 #[test]
-fn counts_are_the_same_with_one_two_and_four_workers() -> Result {
+fn every_capture_is_read_to_the_same_counts_with_one_two_and_four_workers() -> Result {
     let folder = Folder::new()?;
     for (number, (capture, row)) in manifest(&needs_shared!())?.into_iter().enumerate() {
         // Measuring it takes several times as long.
         let coverage = if number % 10 == 0 { "--coverage" } else { "" };
         let counts = |workers: usize| -> Result<[Value; 4]> {
-            let mut json = check(&folder, &capture, &format!("{coverage} --workers {workers}"))?.json;
-            Ok(["packets", "requirements", "offenders", "coverage"].map(|key| json[key].take()))
+            let mut report = check(&folder, &capture, &format!("{coverage} --workers {workers}"))?;
+            assert_read(&report, &row)?;
+            Ok(["packets", "requirements", "offenders", "coverage"].map(|key| report.json[key].take()))
         };
         let alone = counts(1)?;
         for workers in [2, 4] {

@@ -6,6 +6,7 @@
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -14,7 +15,7 @@ use wirejudge_lab::Veth;
 
 use crate::support::knock::remark;
 use crate::support::live::Rig;
-use crate::support::{BINARY, Folder, Ran, Result};
+use crate::support::{BINARY, Folder, Ran, Result, at_once};
 
 /// A command that still runs after this long has taken its options and files, and is interrupted.
 const LONG: Duration = Duration::from_secs(2);
@@ -39,8 +40,8 @@ fn blocks<'a>(page: &'a str, kind: &'a str) -> impl Iterator<Item = &'a str> {
 #[test]
 fn every_command_is_accepted_and_runs() -> Result {
     needs_lab!();
-    let mut commands = 0;
-    for (path, page) in pages()? {
+    let commands = AtomicUsize::new(0);
+    at_once(3, pages()?.into_iter().filter(|(_, page)| blocks(page, "sh").next().is_some()), |(path, page)| {
         let rig = Rig::new()?;
         for number in 0..3 {
             rig.near.veth(&format!("eth{number}"), &rig.far, &format!("peer{number}"), Veth::default())?;
@@ -62,12 +63,14 @@ fn every_command_is_accepted_and_runs() -> Result {
                     let ran = run(&rig, line.trim_start_matches("sudo "))?;
                     let ended_well = matches!(ran.status, Some(0 | 1 | 3 | INTERRUPTED));
                     assert!(ended_well, "{}: `{line}` ended with {:?}\n{}", path.display(), ran.status, ran.stderr);
-                    commands += 1;
+                    commands.fetch_add(1, Ordering::Relaxed);
                 }
                 _ => {}
             }
         }
-    }
+        Ok(())
+    })?;
+    let commands = commands.into_inner();
     assert!(commands > 20, "only {commands} commands were found");
     Ok(())
 }

@@ -79,7 +79,7 @@ fn soak(mode: &str) -> Result {
         let [middle, end] = [&memory[third..2 * third], &memory[2 * third..]].map(median);
         assert!(end < middle + MEMORY_SLACK, "{middle} bytes grew to {end}");
     } else {
-        eprintln!("skipped: memory is judged only in a soak of {:?} or more", ROUND * 3 * CYCLE);
+        wirejudge_lab::say_skipped(&format!("memory is judged only in a soak of {:?} or more", ROUND * 3 * CYCLE));
     }
     Ok(())
 }

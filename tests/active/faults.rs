@@ -1,14 +1,9 @@
 //! Each fault of `faults.toml`, put into the lab's node, is caught and blamed on the right requirement.
 
-use std::thread;
-
 use serde_json::Value;
 
 use super::{assert_verdicts, folder, test, text};
-use crate::support::Result;
-
-/// The tests mostly wait.
-const AT_ONCE: usize = 6;
+use crate::support::{Result, at_once};
 
 fn assert_caught(fault: &Value) -> Result {
     let [name, lab, command, id, requirement] =
@@ -30,11 +25,8 @@ fn each_fault_is_blamed_on_its_requirement() -> Result {
     let table: Value = toml::from_str(include_str!("faults.toml"))?;
     let faults = table["fault"].as_array().unwrap();
     assert!(faults.len() >= 20);
-    thread::scope(|scope| {
-        let share = |first| faults.iter().skip(first).step_by(AT_ONCE).try_for_each(assert_caught);
-        let threads: Vec<_> = (0..AT_ONCE).map(|first| scope.spawn(move || share(first))).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().unwrap())
-    })
+    // The walks are last in the file, and take longest.
+    at_once(10, faults.iter().rev(), assert_caught)
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use wirejudge_lab::Namespace;
 
 use super::{assert_verdicts, folder, test};
-use crate::support::{BINARY, Result, json_lines};
+use crate::support::{BINARY, Result, at_once, json_lines};
 
 /// Between the socket and the wire, it changes what is sent and drops the multicast that comes.
 const MEDDLER: &str = "table ip6 fault {
@@ -17,25 +17,27 @@ const MEDDLER: &str = "table ip6 fault {
 #[test]
 fn each_method_that_reaches_the_sockets_passes_linux_and_blames_the_same_faults() -> Result {
     needs_lab!();
-    let folder = folder()?;
-    folder.write("fault.nft", MEDDLER)?;
     let tests = "socket.multicast.every-member socket.hops.unicast --lab host";
-    for method in ["coordinated", "local", "distributed"] {
+    at_once(3, ["coordinated", "local", "distributed"], |method| {
+        let folder = folder()?;
+        folder.write("fault.nft", MEDDLER)?;
         assert_verdicts(&test(&folder, &format!("{tests} --method {method}"))?, &["pass"; 2]);
         let report = test(&folder, &format!("{tests} --method {method} --lab-exec 'nft -f fault.nft'"))?;
         let blamed: Vec<_> = report.list("tests").iter().map(|test| &test["findings"][0]["requirement"]).collect();
         assert_eq!(blamed, ["socket.multicast.every-member", "socket.hops.unicast"], "{}", report.ran.stdout);
-    }
-    assert_verdicts(&test(&folder, &format!("{tests} mine.echo --method remote"))?, &["skipped", "skipped", "pass"]);
+        Ok(())
+    })?;
+    assert_verdicts(&test(&folder()?, &format!("{tests} mine.echo --method remote"))?, &["skipped", "skipped", "pass"]);
     Ok(())
 }
 
 #[test]
 fn a_router_is_judged_across_two_ports_and_on_one() -> Result {
     needs_lab!();
-    let folder = folder()?;
-    folder.write("fault.nft", "table ip6 fault { chain forward { type filter hook forward priority 0; drop; }; }")?;
-    for method in ["", "--loop-back"] {
+    at_once(2, ["", "--loop-back"], |method| {
+        let folder = folder()?;
+        folder
+            .write("fault.nft", "table ip6 fault { chain forward { type filter hook forward priority 0; drop; }; }")?;
         let tests = format!("mine.transit --lab router {method}");
         assert_verdicts(&test(&folder, &tests)?, &["pass"]);
         let report = test(&folder, &format!("{tests} --lab-exec 'nft -f fault.nft'"))?;
@@ -45,8 +47,8 @@ fn a_router_is_judged_across_two_ports_and_on_one() -> Result {
             "{}",
             report.ran.stdout
         );
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 #[test]

@@ -136,9 +136,8 @@ struct Lab {
 
 impl Lab {
     fn new() -> Result<Self> {
-        let lab = Self { rig: Rig::shaped(Veth { mtu: 1300, ..Veth::default() })?, left: Namespace::new()? };
+        let lab = Self { rig: Rig::shaped(Veth { mtu: 1300, ..Veth::default() })?, left: Namespace::silent()? };
         let router = &lab.rig.near;
-        lab.left.sysctl("net.ipv6.conf.default.disable_ipv6", "1")?;
         router.veth("near1", &lab.left, "left", Veth::default())?;
         for (name, value) in [
             ("ipv4.ip_forward", "1"),

@@ -7,7 +7,7 @@ mod measurements;
 mod profile;
 mod running;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ use crate::support::{Folder, Report, Result};
 /// A sender takes a whole core.
 fn alone() -> MutexGuard<'static, ()> {
     static SENDING: Mutex<()> = Mutex::new(());
-    SENDING.lock().unwrap_or_else(PoisonError::into_inner)
+    wirejudge_model::lock(&SENDING)
 }
 
 /// The options for a lab's router with these rules on its forwarding path.

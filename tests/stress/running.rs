@@ -101,7 +101,9 @@ fn a_run_ends_at_its_time_limit() -> Result {
 #[test]
 fn a_router_that_forwards_nothing_is_inconclusive() -> Result {
     needs_lab!();
-    let report = stress(&Folder::new()?, &format!("throughput --size 64 --trial 1s --drain 10ms {}", lab("drop")))?;
+    // It mostly waits, so it need not be alone.
+    let (folder, given) = (Folder::new()?, format!("throughput --size 64 --trial 1s --drain 10ms {}", lab("drop")));
+    let report = folder.report_of(folder.run(&arguments(&given))?)?;
     assert!(report.verdict() == "inconclusive" && report.ran.stdout.contains("learning"), "{:#?}", report.ran);
     Ok(())
 }

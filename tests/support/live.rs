@@ -28,10 +28,7 @@ impl Rig {
     }
 
     pub fn shaped(shape: Veth) -> Result<Self> {
-        let rig = Self { folder: Folder::new()?, near: Namespace::new()?, far: Namespace::new()? };
-        for namespace in [&rig.near, &rig.far] {
-            namespace.sysctl("net.ipv6.conf.default.disable_ipv6", "1")?;
-        }
+        let rig = Self { folder: Folder::new()?, near: Namespace::silent()?, far: Namespace::silent()? };
         rig.near.veth("near0", &rig.far, "far0", shape)?;
         Ok(rig)
     }

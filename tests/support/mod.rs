@@ -6,13 +6,13 @@ pub mod live;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
-use std::sync::Arc;
-use std::thread;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+use std::{iter, panic, thread};
 
 use serde_json::Value;
 use tempfile::TempDir;
-use wirejudge_model::Time;
+use wirejudge_model::{Time, lock};
 use wirejudge_port::file::Writer;
 
 pub type Result<T = ()> = anyhow::Result<T>;
@@ -194,6 +194,20 @@ pub fn eventually(what: &str, mut done: impl FnMut() -> Result<bool>) -> Result 
         thread::sleep(Duration::from_millis(10));
     }
     Ok(())
+}
+
+/// Does a job that mostly waits for each item, so many at a time.
+pub fn at_once<T: Send>(
+    most: usize,
+    items: impl IntoIterator<Item = T, IntoIter: Send>,
+    job: impl Fn(T) -> Result + Sync,
+) -> Result {
+    let items = Mutex::new(items.into_iter());
+    let work = || iter::from_fn(|| lock(&items).next()).try_for_each(&job);
+    thread::scope(|scope| {
+        let threads: Vec<_> = (0..most).map(|_| scope.spawn(work)).collect();
+        threads.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
+    })
 }
 
 /// The block of code in a page of the manual that has this phrase.

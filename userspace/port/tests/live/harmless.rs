@@ -6,7 +6,7 @@ use wirejudge_port::live::{self, Filter, LiveError, Mode, State};
 use crate::rig::{MIRROR, MODES, PORT, Result, Rig, numbered};
 
 /// The ids of the tcx programs on the way in to `near0`, in the order they run.
-pub fn tcx_programs(rig: &Rig) -> Result<Vec<u32>> {
+fn tcx_programs(rig: &Rig) -> Result<Vec<u32>> {
     let (_, programs) = rig.near.enter(|| SchedClassifier::query_tcx("near0", TcAttachType::Ingress))?;
     Ok(programs.iter().map(aya::programs::ProgramInfo::id).collect())
 }

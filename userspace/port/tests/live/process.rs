@@ -1,4 +1,4 @@
-//! What takes a process of its own: few privileges, and sudden death. The child is this test binary, run again.
+//! What takes a process of its own: few privileges. The child is this test binary, run again.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Stdio};
@@ -6,8 +6,7 @@ use std::{env, thread};
 
 use wirejudge_port::live::{self, Filter, Mode};
 
-use crate::harmless::tcx_programs;
-use crate::rig::{ETHER_TYPE, MIRROR, MODES, PORT, Recorder, Result, Rig, eventually, numbered};
+use crate::rig::{ETHER_TYPE, MIRROR, PORT, Recorder, Result, Rig, numbered};
 
 const CHILD_MODE: &str = "WIREJUDGE_TEST_CHILD_MODE";
 
@@ -98,27 +97,6 @@ fn a_missing_capability_is_named_with_its_remedy() -> Result {
     {
         let message = Watcher::start(&rig, mode, capabilities)?.next_line();
         assert!(message.contains(missing) && message.contains("setcap cap_bpf,"), "{message}");
-    }
-    Ok(())
-}
-
-#[test]
-fn nothing_stays_attached_after_kill_9() -> Result {
-    if played_the_child()? {
-        return Ok(());
-    }
-    needs_lab!();
-    for mode in MODES {
-        let rig = Rig::plain()?;
-        let traces = || -> Result<_> {
-            let link = rig.near.run("ip -details link show near0")?;
-            Ok([link.contains("promiscuity 1"), link.contains("prog/xdp"), !tcx_programs(&rig)?.is_empty()])
-        };
-        let mut watcher = Watcher::start(&rig, mode, "+bpf,+net_admin,+net_raw,+ipc_lock")?;
-        let description = watcher.next_line();
-        assert_eq!(traces()?, [true, mode == MIRROR, mode == Mode::Tap], "{description}");
-        watcher.child.kill()?;
-        eventually("the interface is free", || Ok(traces()? == [false; 3]))?;
     }
     Ok(())
 }

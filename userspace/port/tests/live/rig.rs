@@ -24,10 +24,7 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(shape: Veth) -> Result<Self> {
-        let rig = Self { near: Namespace::new()?, far: Namespace::new()? };
-        for namespace in [&rig.near, &rig.far] {
-            namespace.sysctl("net.ipv6.conf.default.disable_ipv6", "1")?;
-        }
+        let rig = Self { near: Namespace::silent()?, far: Namespace::silent()? };
         rig.connect(shape)?;
         Ok(rig)
     }
