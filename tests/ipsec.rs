@@ -186,11 +186,15 @@ fn with_keys_the_kernel_keeps_back_no_esp() -> Result {
     needs_lab!();
     let rig = Rig::new()?;
     provide_files(&rig.folder)?;
-    let watcher = rig.watch("-i near0 --keys right.toml --only icmp.checksum")?;
+    let needs_only_icmp = r#"protocol inner
+        message control in ip when protocol == 1 { kind: u8 }
+        must echo "It is an echo request." on control c ensure c.kind == 8"#;
+    rig.folder.write("inner.contract", needs_only_icmp)?;
+    let watcher = rig.watch("-i near0 --keys right.toml --rules inner.contract --only inner")?;
     replay(&rig, "faults")?;
     replay(&rig, "extended")?;
-    // Of the four that are sound, one is in UDP.
-    assert_eq!(watcher.stop()?.counts("icmp.checksum.correct"), [4, 1, 0]);
+    // One of the requests is in UDP.
+    assert_eq!(watcher.stop()?.counts("inner.echo"), [4, 1, 0]);
     Ok(())
 }
 
