@@ -46,12 +46,12 @@ impl Pcap {
 
     /// Lists the whole records in the batch's bytes, moving `at` past them.
     pub fn parse(&mut self, batch: &mut Batch, at: &mut usize, ports: &Ports) -> Result<(), Damage> {
-        let interface = match (self.interface, batch.bytes.first_chunk()) {
+        let interface = match (self.interface, batch.bytes[*at..].first_chunk()) {
             (Some(interface), _) => interface,
             (None, None) => return Ok(()),
             (None, Some(header)) => {
                 let interface = self.file_header(header, ports)?;
-                *at = FILE_HEADER;
+                *at += FILE_HEADER;
                 *self.interface.insert(interface)
             }
         };

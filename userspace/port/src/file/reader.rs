@@ -16,6 +16,12 @@ use crate::{Progress, Source};
 
 const MAGIC_LENGTH: usize = 4;
 
+/// The kernel copies fastest between the same places in the processor's cache lines, so a batch begins with one.
+const LINE: usize = 64;
+/// Large records are read in larger pieces, or a batch would have too few to repay its handling.
+const LARGE_RECORD: usize = 512;
+const LARGE_PIECE: usize = 4 * PIECE;
+
 /// How long opening waits for a pipe to show what it carries.
 const OPEN_WAIT: Duration = Duration::from_millis(500);
 
@@ -27,10 +33,12 @@ pub struct Reader {
     ports: Arc<Ports>,
     input: Input,
     format: Option<Format>,
-    /// The start of a record whose end has not been read yet.
+    /// The start of a record whose end has not been read yet, and what is before it in its line.
     partial: Vec<u8>,
-    /// Where `partial` starts in the decompressed capture.
+    /// Where that record starts in the decompressed capture.
     offset: u64,
+    /// How many bytes to read next.
+    piece: usize,
     /// Once the reader is to end: how many more pieces it hands over.
     pieces_left: Option<usize>,
 }
@@ -48,7 +56,7 @@ impl Reader {
         let path = Some(path.as_ref()).filter(|&path| path != Path::new("-"));
         let name = path.map_or("standard input".into(), |path| path.display().to_string());
         let input = Input::open(path).map_err(|cause| FileError { file: name.clone(), cause })?;
-        let mut reader = Self { name, ports, input, format: None, partial: Vec::new(), offset: 0, pieces_left: None };
+        let mut reader = Self { name, ports, input, format: None, partial: Vec::new(), offset: 0, piece: PIECE, pieces_left: None };
         let start = Instant::now();
         while reader.format.is_none() && (reader.position().total().is_some() || start.elapsed() < OPEN_WAIT) {
             reader.identify()?;
@@ -87,22 +95,25 @@ impl Reader {
             };
         };
         let kept = move_tail(&mut self.partial, 0, &mut batch.bytes);
-        let flow = self.input.append(&mut batch.bytes, kept, PIECE);
-        let mut parsed = 0;
+        let flow = self.input.append(&mut batch.bytes, kept, self.piece);
+        let start = self.offset as usize % LINE;
+        let mut parsed = start;
         let outcome = match format {
             Format::Pcap(pcap) => pcap.parse(batch, &mut parsed, &self.ports),
             Format::Pcapng(pcapng) => pcapng.parse(batch, &mut parsed, &self.ports),
         };
-        let left = move_tail(&mut batch.bytes, parsed, &mut self.partial);
+        let unparsed = batch.bytes.len() - parsed;
+        let left = move_tail(&mut batch.bytes, parsed - parsed % LINE, &mut self.partial);
         self.partial.truncate(left);
-        self.offset += parsed as u64;
+        self.offset += (parsed - start) as u64;
+        self.piece = if parsed > batch.records.len() * LARGE_RECORD { LARGE_PIECE } else { PIECE };
 
         let damage = match (outcome, flow) {
             (Err(damage), _) => damage,
             (_, Ok(Flow::Flowing)) => return Progress::More,
             (_, Ok(Flow::Silent)) => return Progress::Drained,
-            (_, Ok(Flow::Ended)) if self.partial.is_empty() => return Progress::Ended(Vec::new()),
-            (_, Ok(Flow::Ended)) => Damage::Truncated(self.partial.len()),
+            (_, Ok(Flow::Ended)) if unparsed == 0 => return Progress::Ended(Vec::new()),
+            (_, Ok(Flow::Ended)) => Damage::Truncated(unparsed),
             (_, Err(Cause::Unreadable(error))) => Damage::Unreadable(error),
             (_, Err(cause)) => return Progress::Ended(vec![FileError { file: self.name.clone(), cause }.to_string()]),
         };
