@@ -76,6 +76,9 @@ impl Program {
                 *fingerprint = fingerprint.wrapping_add(own);
             }
         }
+        for bundle in self.plan.bundles() {
+            sites[bundle.members[0]] = hash(bundle.members.iter().map(|&member| sites[member]).collect::<Vec<_>>());
+        }
         Fingerprints { tables, sites }
     }
 }

@@ -6,6 +6,7 @@
 // The tables of operators and types read best with their names bare.
 #![allow(clippy::enum_glob_use)]
 
+mod bundle;
 mod check;
 mod coverage;
 mod diagnostic;

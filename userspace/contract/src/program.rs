@@ -38,6 +38,8 @@ pub struct Program {
     pub shapes: Vec<usize>,
     /// Where the arguments of a call start. They are the last slots.
     pub arguments: usize,
+    /// The first of the slots that say at which sites something is open. They end at `captures`.
+    pub(crate) watching: usize,
     /// Where the engine puts what an obligation or a timer kept.
     pub captures: usize,
     pub requirements: Vec<Provision>,
@@ -120,7 +122,7 @@ pub enum Call {
     },
     /// Moves on to the next one under the same key.
     Next,
-    /// The packet matches the current one. Argument: the doubt. Result: whether to stop looking.
+    /// The packet matches the current one. Arguments: the doubt, and for a bundle the members that it settles.
     Matched,
     /// Arguments: a timer's key. Results: whether it is running, and when its window starts.
     Inspect(usize),
@@ -222,6 +224,8 @@ pub struct Site {
     pub stateful: bool,
     /// `None` for a timer, and for a requirement that was left out but still explains reactions.
     pub requirement: Option<usize>,
+    /// If it holds a bundle of allowances, the requirement of each. The first capture has a bit for those still open.
+    pub members: Vec<Option<usize>>,
     /// How many reactions settle it.
     pub times: u32,
     pub capacity: usize,
@@ -234,8 +238,6 @@ pub struct Site {
     pub description: Template,
     /// The name of the message that is awaited.
     pub reaction: String,
-    /// A slot that is zero when no packet can be of interest to this site.
-    pub watching: usize,
     /// What a timer runs when it expires.
     pub routine: Option<usize>,
 }
@@ -254,6 +256,8 @@ pub struct Watch {
     /// The lookout that it is in, and its bit there. A timer's is in none.
     pub lookout: usize,
     pub bit: u64,
+    /// The slot that has this bit while anything is open at the site.
+    pub watching: usize,
 }
 
 /// Watches that look for the same packets under the same key.
@@ -264,6 +268,8 @@ pub struct Lookout {
     pub key_words: usize,
     /// Each is a site and one of its watches. Their bits count from the lowest.
     pub members: Vec<(usize, usize)>,
+    /// The slot with the bits of those that have anything open.
+    pub watching: usize,
     /// The members whose site expects or allows.
     pub explaining: u64,
     /// Tells it from the others, and stays the same when their numbers change.

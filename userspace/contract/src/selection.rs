@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 use wirejudge_model::Profile;
 
 use crate::Choice;
+use crate::bundle::{self, Bundle};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::hir::{Hir, Id, MessageId, Op, Phase, Rule, Source, Step, Store};
 use crate::program::{Provision, Scope, Stance};
@@ -18,6 +19,9 @@ pub(crate) struct Selection {
     numbers: Vec<Option<usize>>,
     /// For each message, the sites and watches that look at it.
     watches: HashMap<MessageId, Vec<(usize, usize)>>,
+    bundles: Vec<Bundle>,
+    /// For each site that is in a bundle, which that is and its place there.
+    bundled: HashMap<usize, (usize, usize)>,
     /// Messages that a rule or a watch looks at, with all that they lie in.
     judged: HashSet<MessageId>,
     watched: HashSet<MessageId>,
@@ -58,29 +62,51 @@ impl Selection {
         let sets = profile.into_iter().flat_map(|profile| profile.node_sets(&hir.node_sets[2..])).enumerate();
         selection.empty = sets.filter(|(_, nodes)| nodes.is_empty()).map(|(set, _)| set).collect();
 
-        for (index, rule) in hir.rules.iter().enumerate() {
+        let runs = |&(index, rule): &(usize, &Rule)| {
             let unheard =
                 matches!(rule.source, Source::Message(message) if never_comes(hir, &selection.empty, message));
-            if !kept[index] || unheard || is_idle(hir, &selection.empty, &rule.steps) {
-                continue;
-            }
-            selection.rules.entry(rule.source).or_default().push(index);
-            if let Source::Message(message) = rule.source {
-                selection.judged.extend(hir.lineage(message));
-            }
-            for (site, obligation) in rule.obligations(hir) {
-                for (index, watch) in obligation.watches.iter().enumerate() {
-                    let never = |condition| never_holds(hir, &selection.empty, condition);
-                    if index > 0 && (never(watch.residue) || never_comes(hir, &selection.empty, watch.message)) {
-                        continue;
-                    }
-                    selection.watches.entry(watch.message).or_default().push((site, index));
-                    selection.watched.extend(hir.lineage(watch.message));
+            kept[index] && !unheard && !is_idle(hir, &selection.empty, &rule.steps)
+        };
+        let running: Vec<_> = hir.rules.iter().enumerate().filter(runs).collect();
+        selection.bundles = bundle::gather(hir, running.iter().map(|&(_, rule)| rule));
+        for (number, bundle) in selection.bundles.iter().enumerate() {
+            selection.bundled.extend(bundle.members.iter().enumerate().map(|(place, &site)| (site, (number, place))));
+        }
+        running.into_iter().for_each(|(index, _)| selection.add(hir, index));
+        selection.rules.values_mut().for_each(|rules| rules.sort_by_key(|&rule| hir.rules[rule].phase));
+        Ok(selection)
+    }
+
+    fn add(&mut self, hir: &Hir, index: usize) {
+        let rule = &hir.rules[index];
+        self.rules.entry(rule.source).or_default().push(index);
+        if let Source::Message(message) = rule.source {
+            self.judged.extend(hir.lineage(message));
+        }
+        for (site, obligation) in rule.obligations(hir) {
+            for (index, watch) in obligation.watches.iter().enumerate() {
+                let is_idle = index > 0
+                    && (never_holds(hir, &self.empty, watch.residue) || never_comes(hir, &self.empty, watch.message));
+                if !is_idle && self.holder(site) == site {
+                    self.watches.entry(watch.message).or_default().push((site, index));
+                    self.watched.extend(hir.lineage(watch.message));
                 }
             }
         }
-        selection.rules.values_mut().for_each(|rules| rules.sort_by_key(|&rule| hir.rules[rule].phase));
-        Ok(selection)
+    }
+
+    pub fn bundles(&self) -> &[Bundle] {
+        &self.bundles
+    }
+
+    /// The bundle that a site is in, and its place there.
+    pub fn bundle(&self, site: usize) -> Option<(&Bundle, usize)> {
+        self.bundled.get(&site).map(|&(bundle, place)| (&self.bundles[bundle], place))
+    }
+
+    /// The site that keeps what is opened at this one.
+    pub fn holder(&self, site: usize) -> usize {
+        self.bundle(site).map_or(site, |(bundle, _)| bundle.members[0])
     }
 
     pub fn rules(&self) -> impl Iterator<Item = usize> {

@@ -134,18 +134,22 @@ impl Agenda {
         (self.queue.quiet_until, self.serial) = (old.queue.quiet_until, old.serial);
     }
 
-    /// Returns whether it was still open.
+    /// It may be closed already.
     #[inline(always)]
-    pub fn remove(&mut self, Handle { site, place }: Handle) -> bool {
+    pub fn remove(&mut self, Handle { site, place }: Handle) {
         let register = &mut self.registers[site as usize];
         let held = &mut register.places[place as usize];
         if held.alarm.take().is_none() {
-            return false;
+            return;
         }
         register.accounts[held.account] -= 1;
         register.index.remove(place);
         register.free.push(place);
-        true
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self, site: usize) -> bool {
+        self.registers[site].free.len() == self.registers[site].places.len()
     }
 
     pub fn schedule(&mut self, handle: Handle, time: u64) {
@@ -231,6 +235,10 @@ impl Agenda {
     #[inline]
     pub fn kept(&self, Handle { site, place }: Handle) -> &[u64] {
         self.registers[site as usize].index.kept(place)
+    }
+
+    pub fn kept_mut(&mut self, Handle { site, place }: Handle) -> &mut [u64] {
+        self.registers[site as usize].index.kept_mut(place)
     }
 }
 

@@ -72,6 +72,10 @@ impl Clock {
         stamp <= self.stamp
     }
 
+    pub fn is_beyond(&self, Time(stamp): Time) -> bool {
+        stamp < self.stamp
+    }
+
     /// The engine's time for a stamp near the present.
     pub fn time_of(&self, Time(stamp): Time) -> u64 {
         self.now.saturating_add(stamp.saturating_sub(self.stamp)).saturating_sub(self.stamp.saturating_sub(stamp))

@@ -1,7 +1,7 @@
 //! The end of an obligation or a timer: closed by a packet, or concluded at its deadline.
 
 use wirejudge_contract::Nanoseconds;
-use wirejudge_contract::program::{Basis, Site, Stance};
+use wirejudge_contract::program::{Basis, Stance};
 use wirejudge_model::{Node, Reason, Sighting};
 
 use crate::agenda::{Agenda, Handle};
@@ -16,14 +16,17 @@ const MOST_REPRIEVES: u8 = 3;
 impl Court {
     #[inline(never)]
     pub fn close(&mut self, rulebook: &Rulebook, handle: Handle, slots: &mut [u64]) {
-        if self.agenda.remove(handle) {
-            slots[rulebook.program.sites[handle.site as usize].watching] -= 1;
+        self.agenda.remove(handle);
+        if self.agenda.is_empty(handle.site as usize) {
+            for watch in &rulebook.program.sites[handle.site as usize].watches {
+                slots[watch.watching] &= !watch.bit;
+            }
         }
     }
 
     /// Counts a pass, or an inconclusive verdict that needs no words.
-    pub fn count(&mut self, site: &Site, reason: Option<Reason>) {
-        let Some(requirement) = site.requirement else { return };
+    pub fn count(&mut self, requirement: Option<usize>, reason: Option<Reason>) {
+        let Some(requirement) = requirement else { return };
         self.clerk.tally.requirements[requirement].applied += 1;
         if let Some(reason) = reason {
             self.clerk.doubt(requirement, reason);
@@ -79,7 +82,7 @@ impl Court {
         };
         let excuse = excuse.or((!subject).then_some(Reason::NotSubject)).or(unsure);
         if site.stance == Stance::Forbid && pending.accusation.is_none() {
-            self.count(site, excuse);
+            self.count(site.requirement, excuse);
             return false;
         }
         self.clerk.tally.requirements[requirement].applied += 1;

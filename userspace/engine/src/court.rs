@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use wirejudge_model::{GapCause, Reason, Time};
+use wirejudge_wire::Packet;
 
 use crate::SHARDS;
 use crate::agenda::{Agenda, Handle};
@@ -43,8 +44,8 @@ pub struct Court {
     pub anteroom: Anteroom,
     /// The last frame that was stamped earlier than one before it, and where it belongs in the engine's time.
     pub latecomer: (u64, u64),
-    /// The table without keys that a packet last began with. The coming packets probably need it too.
-    pub habit: usize,
+    /// The small and the large table without keys that were last selected. The coming packets probably need one.
+    pub habits: [Option<u32>; 2],
 
     // The rest lasts for one event.
     /// Whether there is more to do than to store what was changed: routines to enter, charges to lay, strays to note.
@@ -88,7 +89,7 @@ impl Court {
             shelf: Shelf::default(),
             anteroom: Anteroom::new(),
             latecomer: (u64::MAX, 0),
-            habit: 0,
+            habits: [None; 2],
             unfinished: false,
             entered: VecDeque::new(),
             selected: None,
@@ -106,5 +107,12 @@ impl Court {
     #[inline]
     pub fn owns(&self, keys: &Keys) -> bool {
         self.shards >> keys.home() & 1 != 0
+    }
+
+    /// Counts what a packet shows of the capture, if it is ours.
+    #[inline(always)]
+    pub fn observe(&mut self, packet: &Packet, keys: &Keys) {
+        let counts = self.owns(keys);
+        self.clerk.tally.health.observe(packet, counts);
     }
 }

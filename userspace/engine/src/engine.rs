@@ -8,6 +8,7 @@ use wirejudge_contract::program::{Stance, slot};
 use wirejudge_model::{Event, Port, Reason, Record, TableFill, Time};
 use wirejudge_wire::Packet;
 
+use crate::brief::Brief;
 use crate::clerk::Settlement;
 use crate::court::Court;
 use crate::hearing::Hearing;
@@ -18,6 +19,7 @@ use crate::{Docket, Rulebook, Tally};
 pub struct Engine {
     pub(crate) rulebook: Arc<Rulebook>,
     pub(crate) court: Court,
+    brief: Brief,
     frames: u64,
     pub(crate) slots: Vec<u64>,
     pub(crate) runners: Vec<Option<Runner>>,
@@ -31,25 +33,22 @@ impl Engine {
         let program = &rulebook.program;
         let mut slots = vec![0; program.arguments];
         slots[slot::GIVEN as usize] = rulebook.directories[0].given;
-        // A subject's reaction is of interest even when nothing is open: its stimulus may have been captured after it.
-        for site in program.sites.iter().filter(|site| matches!(site.stance, Stance::Expect | Stance::Allow)) {
-            slots[site.watching] = rulebook.has_subjects().into();
-        }
         let runners = std::iter::repeat_with(|| None).take(program.routines()).collect();
-        Self { court: Court::new(&rulebook, worker), frames: 0, slots, runners, shadow, rulebook }
+        Self { court: Court::new(&rulebook, worker), brief: Brief::default(), frames: 0, slots, runners, shadow, rulebook }
     }
 
     pub fn judge(&mut self, docket: &Docket) -> Settlement {
-        let Self { rulebook, court, frames, slots, runners, shadow } = self;
+        let Self { rulebook, court, brief, frames, slots, runners, shadow } = self;
         if let Some(shadow) = shadow {
             shadow.judge(docket);
         }
+        brief.decode(docket, rulebook, court);
         let record = Record { time: Time::default(), port: Port::default(), event: Event::Tick };
         let (packet, keys) = (Packet::default(), Keys::default());
         let hearing = Hearing { frame: *frames, ..Hearing::without_frame(court, rulebook, &record, &packet, &keys) };
-        *frames = Sitting::new(hearing, slots, runners).follow(docket);
+        *frames = Sitting::new(hearing, slots, runners).follow(docket, brief);
         if court.first {
-            court.clerk.tally.add_docket(docket);
+            court.clerk.tally.count_frames(&docket.batch.records);
         }
         court.clerk.take()
     }

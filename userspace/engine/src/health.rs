@@ -50,12 +50,12 @@ impl Health {
     }
 
     #[inline(always)]
-    pub fn observe(&mut self, packet: &Packet) {
-        self.0[Symptom::Trailer as usize] += u64::from(packet.ip_end < packet.end);
+    pub fn observe(&mut self, packet: &Packet, counts: bool) {
+        self.0[Symptom::Trailer as usize] += u64::from(counts & (packet.ip_end < packet.end));
         let offloaded =
             packet.checksum == Checksum::Offloaded as u8 || packet.header_checksum == Checksum::Offloaded as u8;
-        self.0[Symptom::ChecksumOffload as usize] += u64::from(offloaded);
-        if packet.has(flag::COALESCED | flag::CUT | flag::GUESSED) {
+        self.0[Symptom::ChecksumOffload as usize] += u64::from(counts & offloaded);
+        if packet.has(flag::COALESCED | flag::CUT | flag::GUESSED) && counts {
             for (symptom, flag) in [
                 (Symptom::Coalescing, flag::COALESCED),
                 (Symptom::SnapLength, flag::CUT),

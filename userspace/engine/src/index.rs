@@ -104,6 +104,11 @@ impl Index {
     }
 
     #[inline(always)]
+    pub fn kept_mut(&mut self, place: u32) -> &mut [u64] {
+        &mut self.words[place as usize * self.stride + 2 * self.watches..(place as usize + 1) * self.stride]
+    }
+
+    #[inline(always)]
     fn link(&mut self, place: u32, watch: usize, key: Option<u64>) {
         let Some(key) = key else { return *self.neighbours_mut(place, watch) = UNLINKED };
         let (chain, node) = (self.chain(watch, key), place as usize * self.stride + 2 * watch);
@@ -140,7 +145,7 @@ impl Index {
     #[inline(always)]
     pub fn insert(&mut self, place: u32, keys: &[Option<u64>], kept: &[u64]) {
         keys.iter().enumerate().for_each(|(watch, &key)| self.link(place, watch, key));
-        self.words[place as usize * self.stride + 2 * self.watches..][..kept.len()].copy_from_slice(kept);
+        self.kept_mut(place).copy_from_slice(kept);
     }
 
     #[inline(always)]

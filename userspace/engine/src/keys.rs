@@ -107,6 +107,12 @@ impl Hashing {
         rest.first().map_or(hash, |&last| self.fold(hash, last))
     }
 
+    /// The shard of a packet between these addresses.
+    #[inline(always)]
+    pub fn home(&self, src: [u64; 2], dst: [u64; 2]) -> usize {
+        home_of(self.fold(src[0], src[1]).wrapping_add(self.fold(dst[0], dst[1])))
+    }
+
     /// A sum and a product are the same whichever end sends. The shard leaves out the link, so that both
     /// directions meet even when only one of them is tagged.
     #[inline(always)]
@@ -123,7 +129,7 @@ impl Hashing {
         let mut words = packet.identity(data);
         (words[0], words[6], words[7]) = (words[0] ^ packet.src[1], words[6] ^ link, words[7] ^ receiver);
         let identity = words.as_chunks().0.iter().fold(sender, |hash, [a, b]| fold(hash ^ a, b ^ self.salts[1]));
-        let home = (pair >> 32) as usize % SHARDS;
+        let home = home_of(pair);
         let audience = select_unpredictable(replicated, LINK_SHARD, home);
         Keys {
             link,
@@ -135,6 +141,11 @@ impl Hashing {
             copies: Recent::<COPIES>::place(audience, identity) as u16,
         }
     }
+}
+
+#[inline(always)]
+fn home_of(pair: u64) -> usize {
+    (pair >> 32) as usize % SHARDS
 }
 
 /// The step that foldhash is made of. Its `Hasher` around it would cost more than the step itself.

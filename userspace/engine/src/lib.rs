@@ -1,6 +1,6 @@
 //! Judges events: state, obligations, timers and verdicts. There is no clock and no I/O in here.
 //!
-//! A batch of events is decoded once into a [`Docket`]. Every worker's [`Engine`] is given every docket, in the same
+//! A batch of events is shared out once, as a [`Docket`]. Every worker's [`Engine`] is given every docket, in the same
 //! order, and judges the packets of its own shards. What they find meets in one [`Ledger`], in the order of the events,
 //! so the results do not depend on how many workers there are.
 
@@ -8,6 +8,7 @@
 #![allow(clippy::inline_always)]
 
 mod agenda;
+mod brief;
 mod clerk;
 mod clock;
 mod conclusion;
@@ -64,6 +65,16 @@ const SECOND: u64 = 1_000 * MILLISECOND;
 
 /// Two captures of one packet, or two packets captured in the wrong order, are at most this far apart.
 const JITTER: u64 = 20 * MILLISECOND;
+
+/// The places of a word's bits that are set, from the lowest.
+#[inline(always)]
+fn ones(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (word != 0).then_some(word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        place
+    })
+}
 
 #[inline(always)]
 fn prefetch<T>(field: &T) {

@@ -3,12 +3,13 @@
 use wirejudge_contract::program::{Scope, Stance, slot};
 use wirejudge_model::Reason;
 
-use crate::JITTER;
 use crate::agenda::Handle;
 use crate::court::Court;
 use crate::health::Symptom;
 use crate::hearing::{Hearing, reason};
 use crate::pending::Accusation;
+use crate::recent::Strays;
+use crate::{JITTER, ones};
 
 /// The obligations that a packet is being tried against.
 #[derive(Default)]
@@ -29,8 +30,9 @@ impl Hearing<'_> {
         if self.holds(lookout.scope) {
             let words = &slots[rulebook.program.arguments..][..lookout.key_words];
             let key = rulebook.hashing.key(self.keys, lookout.scope, words);
-            for &(site, watch) in lookout.members.iter().rev() {
-                hopeful = hopeful << 1 | u64::from(self.court.agenda.may_have(site, watch, key));
+            for member in ones(slots[lookout.watching]) {
+                let (site, watch) = lookout.members[member];
+                hopeful |= u64::from(self.court.agenda.may_have(site, watch, key)) << member;
             }
             self.court.search.key = key;
             if rulebook.has_subjects() {
@@ -45,7 +47,9 @@ impl Hearing<'_> {
     fn note_stray(&mut self, lookout: usize, members: u64) {
         let (lookout, court) = (&self.rulebook.program.lookouts[lookout], &mut *self.court);
         if members & lookout.explaining != 0 {
-            court.new_strays.push((self.keys.shard(lookout.scope), court.search.key ^ lookout.salt, members));
+            let (shard, hash) = (self.keys.shard(lookout.scope), court.search.key ^ lookout.salt);
+            court.strays.prefetch(Strays::place(shard, hash));
+            court.new_strays.push((shard, hash, members));
             court.unfinished = true;
         }
     }
@@ -119,48 +123,47 @@ impl Hearing<'_> {
         }
     }
 
+    /// The packet matches the current obligation, or may do so.
     #[inline(never)]
     pub fn matched(&mut self, slots: &mut [u64]) {
-        slots[slot::RESULT as usize] = self.settle(slots[self.rulebook.program.arguments], slots).into();
-    }
-
-    /// The packet matches the current obligation, or may do so. Returns whether that ends the search.
-    #[inline(always)]
-    fn settle(&mut self, doubt: u64, slots: &mut [u64]) -> bool {
         let (rulebook, handle) = (self.rulebook, self.court.search.current);
-        let site = &rulebook.program.sites[handle.site as usize];
-        let pending = self.court.agenda.get_mut(handle);
+        let (site, doubt) = (&rulebook.program.sites[handle.site as usize], slots[rulebook.program.arguments]);
         if doubt == 1 << Reason::Absent as u32 {
-            return false;
+            return;
         }
         if self.court.search.cancels {
             self.court.accused.retain(|&accused| accused != handle);
-            self.court.close(rulebook, handle, slots);
-            return false;
+            return self.court.close(rulebook, handle, slots);
         }
         if site.stance == Stance::Forbid && doubt == 0 {
-            self.court.suspect(handle);
-            return true;
+            return self.court.suspect(handle);
         }
         if site.stance != Stance::Forbid {
             self.court.explained[0] = true;
             self.court.explained[1] |= site.scope == Scope::Link;
         }
+        let pending = self.court.agenda.get_mut(handle);
         if doubt != 0 {
             pending.excuse = Some(reason(doubt));
             if self.owned && reason(doubt) == Reason::ClockStep {
                 self.court.clerk.tally.health.note(Symptom::ClockStep);
             }
-            return false;
+            return;
         }
         if let Some(requirement) = site.requirement.filter(|_| self.owned && site.stance == Stance::Expect) {
             self.court.clerk.tally.requirements[requirement].reactions().saturating_record(self.now - pending.opened);
         }
-        pending.remaining -= 1;
-        if pending.remaining == 0 {
+        let is_settled = if site.members.is_empty() {
+            pending.remaining -= 1;
+            pending.remaining == 0
+        } else {
+            let open = &mut self.court.agenda.kept_mut(handle)[0];
+            *open &= !slots[rulebook.program.arguments + 1];
+            *open == 0
+        };
+        if is_settled {
             self.court.close(rulebook, handle, slots);
         }
-        true
     }
 
     /// Holds this packet against an obligation, unless something has explained it.
@@ -170,7 +173,7 @@ impl Hearing<'_> {
         let site = &rulebook.program.sites[handle.site as usize];
         if self.court.explained[usize::from(site.scope == Scope::Link)] {
             if site.stance == Stance::Prompted {
-                self.owned.then(|| self.court.count(site, None));
+                self.owned.then(|| self.court.count(site.requirement, None));
                 self.court.close(rulebook, handle, slots);
             }
             return;

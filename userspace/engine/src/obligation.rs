@@ -7,6 +7,7 @@ use wirejudge_wire::flag;
 use crate::agenda::{Handle, Request};
 use crate::court::Court;
 use crate::hearing::{Hearing, reason};
+use crate::ones;
 use crate::pending::{Origin, Pending};
 use crate::recent::{Recent, STRAYS};
 use crate::rulebook::Evidence;
@@ -38,11 +39,11 @@ impl Hearing<'_> {
         let (&[doubt, high, low, after, within], mut rest) =
             slots[arguments..].split_first_chunk().expect("the preamble is given");
         if doubt != 0 {
-            return self.refuse(index, reason(doubt));
+            return self.refuse(index, reason(doubt), slots);
         }
         let (shard, subject) = (self.keys.shard(site.scope), rulebook.is_subject([high, low]));
         if self.court.restarts_left == 0 || !self.court.agenda.has_room(index, shard, subject) {
-            return self.refuse(index, Reason::TableFull);
+            return self.refuse(index, Reason::TableFull, slots);
         }
         self.court.new_keys.clear();
         for &Watch { key_words, idle, .. } in &site.watches {
@@ -56,13 +57,15 @@ impl Hearing<'_> {
 
         let (Court { agenda, new_keys: keys, restarts_left, .. }, due) = (&mut *self.court, now + bounded(within));
         let request = Request { site: index, shard, subject, keys, kept: &rest[..site.kept_words], due };
-        let Some((handle, pending)) = agenda.add(request) else { return self.refuse(index, Reason::TableFull) };
+        let Some((handle, pending)) = agenda.add(request) else { return self.refuse(index, Reason::TableFull, slots) };
         pending.origin = Origin::new(self.frame, self.captured.record.time, self.packet, self.keys);
         (pending.responsible, pending.subject, pending.excuse, pending.reprieves) = ([high, low], subject, excuse, 0);
         (pending.opened, pending.starts, pending.due) = (now, now + bounded(after), due);
         pending.remaining = if site.stance == Stance::Timer { *restarts_left - 1 } else { site.times };
         (pending.accusation, pending.exhibit) = (None, exhibit);
-        slots[site.watching] += 1;
+        for watch in &site.watches {
+            slots[watch.watching] |= watch.bit;
+        }
         if site.stance == Stance::Prompted {
             self.court.suspect(handle);
         }
@@ -97,7 +100,7 @@ impl Hearing<'_> {
 
     /// Gives up on an obligation that cannot be opened.
     #[cold]
-    fn refuse(&mut self, index: usize, reason: Reason) {
+    fn refuse(&mut self, index: usize, reason: Reason, slots: &[u64]) {
         let site = &self.rulebook.program.sites[index];
         match site.stance {
             Stance::Timer => self.court.timers_refused[index] += u64::from(self.owned && reason == Reason::TableFull),
@@ -107,8 +110,12 @@ impl Hearing<'_> {
             }
             Stance::Forbid | Stance::Prompted => {}
         }
-        if self.owned {
-            self.court.count(site, Some(reason));
+        if self.owned && site.members.is_empty() {
+            self.court.count(site.requirement, Some(reason));
+        } else if self.owned {
+            let keys: usize = site.watches.iter().map(|watch| watch.key_words).sum();
+            let applying = slots[self.rulebook.program.arguments + Site::PREAMBLE + keys];
+            ones(applying).for_each(|member| self.court.count(site.members[member], Some(reason)));
         }
     }
 

@@ -164,8 +164,13 @@ impl Rulebook {
         let ethertypes = &self.program.replicated.ethertypes;
         let may_be_listed = packet.ip_version == 0 || self.replicates_ip;
         packet.has(flag::HEADERS_CUT)
-            | self.replicated_protocols[usize::from(packet.protocol)]
+            | self.replicates_protocol(packet.protocol)
             | (may_be_listed && ethertypes.contains(&packet.ethertype))
+    }
+
+    #[inline(always)]
+    pub(crate) fn replicates_protocol(&self, protocol: u8) -> bool {
+        self.replicated_protocols[usize::from(protocol)]
     }
 
     /// The worker that holds a shard.
@@ -178,9 +183,11 @@ impl Rulebook {
         self.settings.workers == 1 && !self.names_nodes()
     }
 
-    /// Whether a worker must look at other workers' packets too: for links that subjects use, and testers' tunnels.
-    pub(crate) fn follows_every_packet(&self) -> bool {
-        self.has_subjects() || self.testers.given != 0
+    /// Whether workers can pass over each other's frames. They cannot if they must follow the links that subjects use,
+    /// testers' tunnels, or what IPsec carries.
+    pub(crate) fn shares_out(&self) -> bool {
+        let follows_all = self.has_subjects() || self.testers.given != 0 || self.settings.keyring.is_some();
+        self.settings.workers > 1 && !follows_all && !self.replicates_ip
     }
 
     /// Whether the profile gives any set of nodes that packets are looked up in.

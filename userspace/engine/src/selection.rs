@@ -12,20 +12,20 @@ impl Hearing<'_> {
     /// Selects the one entry that a table without keys has for this packet's scope.
     #[inline(always)]
     pub fn select_only(&mut self, index: usize, slots: &mut [u64]) {
-        let Court { tables, selected, habit, .. } = &mut *self.court;
+        let Court { tables, selected, habits, .. } = &mut *self.court;
         let table = &mut tables[index];
         if table.selected().is_some() || !self.owned || !table.is_small() {
             return self.select_large(index, slots);
         }
         let address = table.address(self.keys, self.keys.of(table.scope));
-        *habit = if selected.is_some() { *habit } else { index };
+        habits[0] = Some(index as u32);
         table.selected_before = selected.replace(index);
         self.load::<true>(index, address, slots);
     }
 
     #[inline(never)]
     fn select_large(&mut self, index: usize, slots: &mut [u64]) {
-        self.court.habit = if self.court.selected.is_some() { self.court.habit } else { index };
+        self.court.habits[1] = Some(index as u32);
         self.select(index, slots);
     }
 

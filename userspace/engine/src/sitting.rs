@@ -4,14 +4,15 @@ use std::hint::cold_path;
 
 use wirejudge_codegen::{Runner, Stage};
 use wirejudge_contract::program::slot;
-use wirejudge_model::{Event, Gap, GapCause, Port, Reason, Record, Time};
+use wirejudge_model::{Batch, Event, Gap, GapCause, Port, Reason, Record, Time};
 use wirejudge_wire::{Packet, flag};
 
 use crate::agenda::Handle;
+use crate::brief::{Brief, Item};
 use crate::clerk::Entry;
 use crate::clock::Move;
 use crate::court::Court;
-use crate::docket::{Docket, Item};
+use crate::docket::Docket;
 use crate::evidence::Captured;
 use crate::health::Symptom;
 use crate::hearing::Hearing;
@@ -35,93 +36,60 @@ impl<'a> Sitting<'a> {
     }
 
     /// Returns the number of the last frame.
-    pub fn follow(mut self, docket: &'a Docket) -> u64 {
-        let next = match docket.shares.get(self.stage.host.court.worker) {
-            Some(share) => self.follow_share(docket, share),
-            None => self.follow_all(docket),
-        };
-        self.pass_over(&docket.batch.records[next..]);
-        if !self.stage.host.court.clock.is_past(docket.batch.watermark) {
-            self.pass_time(docket.batch.watermark);
+    pub fn follow(mut self, docket: &'a Docket, brief: &'a Brief) -> u64 {
+        let (batch, clock) = (&docket.batch, &self.stage.host.court.clock);
+        // A batch may begin with frames that are stamped before the last one's end.
+        let is_steady = docket.is_steady && batch.records.first().is_some_and(|first| !clock.is_beyond(first.time));
+        let next = self.follow_items(batch, brief, is_steady);
+        self.pass_over(&batch.records[next..]);
+        if !self.stage.host.court.clock.is_past(batch.watermark) {
+            self.pass_time(batch.watermark);
         }
         self.stage.host.frame
     }
 
-    /// Gives the first record that it has not come to.
+    /// Gives the first record that it has not come to. In a steady batch it takes no look at the other workers' frames,
+    /// unless a deadline falls among them.
     #[inline(never)]
-    fn follow_all(&mut self, docket: &'a Docket) -> usize {
-        let (records, mut next) = (&docket.batch.records[..], 0);
-        let all_alike = self.stage.host.rulebook.treats_all_alike();
-        for (number, item) in docket.items.iter().enumerate() {
+    fn follow_items(&mut self, batch: &'a Batch, brief: &'a Brief, is_steady: bool) -> usize {
+        let (all_alike, mut next) = (self.stage.host.rulebook.treats_all_alike(), 0);
+        let most_passed = if is_steady { usize::MAX } else { 1 };
+        for (number, item) in brief.items.iter().enumerate() {
             if number % AHEAD == 0 {
-                self.prefetch(coming(&docket.items, number, 1).iter());
+                self.prefetch(coming(&brief.items, number));
             }
-            let index = item.record as usize;
-            if index == next {
-                self.next_frame(records[index].time);
-            } else if index > next {
-                // Otherwise it came out of a tunnel, and shares the frame of the packet before it.
-                self.pass_over(&records[next..=index]);
-            }
-            next = index + 1;
-            self.take_up(docket, item, all_alike);
-        }
-        next
-    }
-
-    /// The same, with no look at the other workers' frames unless a deadline falls among them.
-    #[inline(never)]
-    fn follow_share(&mut self, docket: &'a Docket, share: &[u32]) -> usize {
-        let (records, mut next) = (&docket.batch.records[..], 0);
-        for (number, &item) in share.iter().enumerate() {
-            if number % AHEAD == 0 {
-                for &item in coming(share, number, 2) {
-                    docket.prefetch_item(item as usize);
-                }
-                let items = coming(share, number, 1).iter().map(|&item| &docket.items[item as usize]);
-                self.prefetch(items.inspect(|item| docket.prefetch_frame(item)));
-            }
-            let (item, hearing) = (&docket.items[item as usize], &mut self.stage.host);
-            let (passed, court) = (&records[next..=item.record as usize], &mut *hearing.court);
-            // A batch may begin with frames that are stamped before the last one's end.
-            let is_steady = next > 0 && court.clock.stamp_of(hearing.now) == records[next - 1].time;
-            if is_steady && court.clock.hasten(records[item.record as usize].time, court.agenda.quiet_until()) {
-                court.clerk.position += 2 * passed.len() as u64;
-                (hearing.frame, hearing.now) = (hearing.frame + passed.len() as u64, court.clock.now());
+            // A packet that came out of a tunnel passes none: it shares the frame of the one before it.
+            let (record, passed) = (&batch.records[item.record as usize], item.record as usize + 1 - next);
+            let hearing = &mut self.stage.host;
+            let court = &mut *hearing.court;
+            if passed <= most_passed && court.clock.hasten(record.time, court.agenda.quiet_until()) {
+                court.clerk.position += 2 * passed as u64;
+                (hearing.frame, hearing.now) = (hearing.frame + passed as u64, court.clock.now());
             } else {
-                self.pass_over(passed);
+                self.pass_over(&batch.records[next..][..passed]);
             }
-            next += passed.len();
-            self.take_up(docket, item, false);
+            next += passed;
+
+            let hearing = &mut self.stage.host;
+            hearing.captured = Captured { record, data: brief.data(batch, item) };
+            (hearing.packet, hearing.keys) = (&item.packet, &item.keys);
+            if all_alike || hearing.identify(self.stage.slots) {
+                self.packet(item.routine as usize);
+            }
         }
         next
-    }
-
-    #[inline(always)]
-    fn take_up(&mut self, docket: &'a Docket, item: &'a Item, all_alike: bool) {
-        let (hearing, record) = (&mut self.stage.host, &docket.batch.records[item.record as usize]);
-        (hearing.captured, hearing.packet) = (Captured { record, data: docket.data(item) }, &item.packet);
-        hearing.keys = &item.keys;
-        if all_alike || hearing.identify(self.stage.slots) {
-            self.packet(item.routine as usize);
-        }
     }
 
     /// Asks the processor for what packets will probably need. Waiting for that would take longer than judging them.
     #[inline(never)]
-    fn prefetch<'i>(&self, items: impl Iterator<Item = &'i Item>) {
-        let court = &*self.stage.host.court;
-        let keys = items.map(|item| &item.keys).inspect(|keys| court.copies.prefetch(keys.place_of_copies()));
-        if let Some(table) = court.tables.get(court.habit) {
-            table.prefetch(keys);
+    fn prefetch(&mut self, items: &[Item]) {
+        let court = &mut *self.stage.host.court;
+        let [small, large] = std::mem::take(&mut court.habits);
+        let keys = items.iter().map(|item| &item.keys).inspect(|keys| court.copies.prefetch(keys.place_of_copies()));
+        match small.or(large).and_then(|table| court.tables.get(table as usize)) {
+            Some(table) => table.prefetch(keys),
+            None => keys.for_each(drop),
         }
-    }
-
-    #[inline(always)]
-    fn next_frame(&mut self, stamp: Time) {
-        self.pass_time(stamp);
-        self.stage.host.court.clerk.position += 2;
-        self.stage.host.frame += 1;
     }
 
     /// Follows records up to a packet's, or to the end.
@@ -130,11 +98,11 @@ impl<'a> Sitting<'a> {
         for record in records {
             let is_past = self.stage.host.court.clock.is_past(record.time);
             match record.event {
-                Event::Frame(_) => self.next_frame(record.time),
-                Event::Numbered => self.stage.host.frame += 1,
+                Event::Frame(_) => self.pass_time(record.time),
                 Event::Tick | Event::Gap(_) if !is_past => self.pass_time(record.time),
-                Event::Tick | Event::Gap(_) => {}
+                Event::Tick | Event::Gap(_) | Event::Numbered => {}
             }
+            self.stage.host.frame += u64::from(matches!(record.event, Event::Frame(_) | Event::Numbered));
             self.stage.host.court.clerk.position += 2;
             if let Event::Gap(gap) = record.event {
                 self.gap(record, gap, is_past);
@@ -282,11 +250,11 @@ impl<'a> Sitting<'a> {
     }
 }
 
-/// The group that lies so many groups after the one which begins at `number`. At the start, all up to that one.
+/// The group after the one which begins at `number`. At the start, both.
 #[inline(always)]
-fn coming<T>(all: &[T], number: usize, groups: usize) -> &[T] {
-    let (start, end) = (if number == 0 { 0 } else { number + groups * AHEAD }, number + (groups + 1) * AHEAD);
-    all.get(start..end.min(all.len())).unwrap_or_default()
+fn coming(items: &[Item], number: usize) -> &[Item] {
+    let start = if number == 0 { 0 } else { number + AHEAD };
+    items.get(start..items.len().min(number + 2 * AHEAD)).unwrap_or_default()
 }
 
 impl<'a> Hearing<'a> {

@@ -65,8 +65,9 @@ impl Engine {
         let old = mem::replace(&mut self.rulebook, rulebook);
         (self.slots, self.runners, self.shadow) = (slots, runners, shadow);
         self.court.bequeath(&mut court, succession);
-        for (index, site) in self.rulebook.program.sites.iter().enumerate() {
-            self.slots[site.watching] += self.court.agenda.count(index, true);
+        let sites = self.rulebook.program.sites.iter().enumerate();
+        for watch in sites.filter(|&(site, _)| !self.court.agenda.is_empty(site)).flat_map(|(_, site)| &site.watches) {
+            self.slots[watch.watching] |= watch.bit;
         }
         if old.profile.subjects != self.rulebook.profile.subjects {
             self.excuse_changed_subjects(&old);

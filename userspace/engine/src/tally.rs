@@ -6,10 +6,10 @@ use std::net::IpAddr;
 use hdrhistogram::Histogram;
 use strum::EnumCount;
 use wirejudge_contract::Program;
-use wirejudge_model::{Event, Mac, Port, PortTally, Reason, Record, TableFill};
+use wirejudge_model::{Mac, Port, PortTally, Reason, Record, TableFill};
 
+use crate::SECOND;
 use crate::health::Health;
-use crate::{Docket, SECOND};
 
 #[derive(Clone, Default)]
 pub struct Tally {
@@ -64,19 +64,15 @@ impl Tally {
         &mut self.ports[id]
     }
 
-    /// Counts what belongs to no shard.
-    pub(crate) fn add_docket(&mut self, docket: &Docket) {
-        let is_frame = |record: &Record| matches!(record.event, Event::Frame(_));
-        for run in docket.batch.records.chunk_by(|a, b| a.port.id == b.port.id && is_frame(b)) {
+    /// Frames belong to no shard.
+    pub(crate) fn count_frames(&mut self, records: &[Record]) {
+        let is_frame = |record: &Record| record.frame().is_some();
+        for run in records.chunk_by(|a, b| a.port.id == b.port.id && is_frame(b)) {
             if let Some(last) = run.last().filter(|last| is_frame(last)) {
                 let port = self.port(last.port);
                 port.seen += (run.len() - usize::from(!is_frame(&run[0]))) as u64;
                 port.last_packet = Some(last.time);
             }
-        }
-        self.health.add(&docket.health);
-        for (&link_type, count) in &docket.undecoded {
-            *self.undecoded.entry(link_type).or_default() += count;
         }
     }
 

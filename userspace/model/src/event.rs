@@ -41,6 +41,13 @@ pub struct Record {
     pub event: Event,
 }
 
+impl Record {
+    #[inline]
+    pub fn frame(&self) -> Option<&Frame> {
+        if let Event::Frame(frame) = &self.event { Some(frame) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
     Frame(Frame),

@@ -15,7 +15,7 @@ use crate::{Ending, lock};
 /// Enough that a worker which is held up for a moment does not hold up the others.
 const DOCKETS_PER_WORKER: usize = 8;
 
-/// A decoded batch, and its place in the stream.
+/// A prepared batch, and its place in the stream.
 pub type Numbered = (u64, Issue<Arc<Docket>>);
 
 /// A batch of the stream. If it is the first under a new rulebook, the succession comes with it.
@@ -38,7 +38,7 @@ pub struct Hub {
 struct Stream {
     merger: Merger,
     sources: Vec<Slot>,
-    /// What the next batch is decoded by.
+    /// What the next batch is judged by.
     rulebook: Arc<Rulebook>,
     /// The next rulebook, and the time from which it rules.
     announced: Option<(Succession, Time)>,
@@ -135,7 +135,7 @@ impl Hub {
         }
     }
 
-    /// The next batch of the stream, its number and its rulebook, for the caller to decode and [`share`](Self::share).
+    /// The next batch of the stream, its number and its rulebook, for the caller to prepare and [`share`](Self::share).
     pub fn issue(&self) -> Option<(u64, Issue<Docket>, Arc<Rulebook>)> {
         let stream = &mut *lock(&self.stream);
         let (docket, begins) = (stream.dockets.last_mut()?, stream.merger.watermark());

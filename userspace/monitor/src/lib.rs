@@ -14,6 +14,7 @@ pub mod merge;
 mod monitor;
 mod output;
 mod pause;
+mod seating;
 mod window;
 mod worker;
 

@@ -1,4 +1,4 @@
-//! The loop of every worker, for files and live links alike: read, decode, judge, pause.
+//! The loop of every worker, for files and live links alike: read, share out, judge, pause.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -12,6 +12,7 @@ use wirejudge_model::Batch;
 use crate::archive::Archive;
 use crate::hub::{Hub, Issue, Numbered};
 use crate::pause::{Pause, Vigil};
+use crate::seating::take_seat;
 use crate::{Outputs, Pace, lock};
 
 const TALLY_INTERVAL: Duration = Duration::from_millis(100);
@@ -38,7 +39,7 @@ pub struct Worker<'a> {
     wanted: Vec<usize>,
     stopping: bool,
     inbox: Receiver<Numbered>,
-    /// Decoded dockets by number. They are decoded in parallel, so they come in any order.
+    /// Dockets by number. They are prepared in parallel, so they come in any order.
     waiting: BTreeMap<u64, Issue<Arc<Docket>>>,
     judged: u64,
     /// When the ledger last got a tally, and whether counts may have changed since.
@@ -51,8 +52,11 @@ impl<'a> Worker<'a> {
     pub fn new(crew: Crew<'a>, index: usize, inbox: Receiver<Numbered>) -> io::Result<Self> {
         let pace = crew.outputs.pace();
         let sources = match pace {
-            // Whoever has time reads the next piece of a file, and decodes it while it is in that core's cache.
-            Pace::Files => (0, 1),
+            // Whoever has time reads the next piece of a file, and shares it out while it is in that core's cache.
+            Pace::Files => {
+                take_seat(index, crew.size);
+                (0, 1)
+            }
             Pace::Live => (index, crew.size),
         };
         Ok(Self {
@@ -77,7 +81,7 @@ impl<'a> Worker<'a> {
             self.heed_stop();
             let more = self.read();
             self.judge_waiting();
-            while self.decode_next() {
+            while self.prepare_next() {
                 self.judge_waiting();
             }
             if !more {
@@ -112,8 +116,8 @@ impl<'a> Worker<'a> {
         more
     }
 
-    /// Decodes the stream's next batch for all workers, if there is one.
-    fn decode_next(&mut self) -> bool {
+    /// Prepares the stream's next batch for all workers, if there is one.
+    fn prepare_next(&mut self) -> bool {
         let Some((number, Issue { mut docket, succession }, rulebook)) = self.crew.hub.issue() else { return false };
         docket.prepare(&rulebook);
         let issue = Issue { docket: Arc::new(docket), succession };

@@ -13,7 +13,7 @@ pub struct Shape(u8);
 
 const LAYERS: [(u8, u8); 5] = [(4, TCP), (4, UDP), (6, TCP), (6, UDP), (6, ICMPV6)];
 pub const ETHERNET_HEADER: u32 = 14;
-const TAG: u32 = 4;
+pub const TAG: u32 = 4;
 /// Where the source address is, under each IP version.
 const FIRST_SUMMED: [usize; 2] = [26, 22];
 /// For each protocol, its place among the layers of one IP version.

@@ -49,6 +49,11 @@ impl Hir {
         std::iter::successors(Some(message), |&message| self.messages[message].parent)
     }
 
+    /// That of a site which is no timer.
+    pub fn obligation(&self, site: usize) -> &Obligation {
+        self.sites[site].obligation.as_ref().expect("a timer has no obligation")
+    }
+
     pub fn keying(&self, store: Store) -> &Keying {
         match store {
             Store::Table(table) => &self.tables[table].keying,

@@ -170,7 +170,7 @@ pub struct Routine {
     pub branches: u32,
     /// How many slots it needs.
     pub slots: usize,
-    /// The first slot of arguments, and the bounds of those that are the sites' `watching`.
+    /// The first slot of arguments, and the bounds of those that say where something is open.
     pub arguments: u32,
     pub watching: [u32; 2],
     /// It may only be run on a frame of at least this many bytes.

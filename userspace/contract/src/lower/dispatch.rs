@@ -88,7 +88,7 @@ impl<'a> Lowerer<'a> {
 
     fn stateful_rules(&mut self, rules: &[&'a Rule]) {
         let of = |phases: &'static [Phase]| rules.iter().copied().filter(move |rule| phases.contains(&rule.phase));
-        self.requirements(of(&[Phase::Essential, Phase::Before]));
+        self.bundling(of(&[Phase::Essential, Phase::Before]).collect());
         of(&[Phase::After]).flat_map(|rule| &rule.old).for_each(|&old| self.freeze(old));
         // A broken packet tells nothing that can be relied on.
         let broken = self.b.load(slot::BROKEN);

@@ -3,22 +3,22 @@
 use foldhash::HashMap;
 
 use super::Lowerer;
-use super::value::{Value, ZERO};
+use super::value::Value;
 use crate::fingerprint::hash;
-use crate::hir::{Hir, Id, LEVELS, MessageId, Obligation};
+use crate::hir::{Hir, Id, LEVELS, MessageId};
 use crate::ir::Operand;
-use crate::program::{Call, Lookout, Site, Stance, Watch};
+use crate::program::{Call, Lookout, Site, Stance, Watch, slot};
 use crate::selection::Selection;
 
 /// Also tells each site of its lookouts. On each message, those of reactions come before those that cancel.
-pub fn gather(hir: &Hir, selection: &Selection, sites: &mut [Site]) -> Vec<Lookout> {
+pub fn gather(hir: &Hir, selection: &Selection, sites: &mut [Site], mut slot: impl FnMut() -> usize) -> Vec<Lookout> {
     let mut lookouts = Vec::<Lookout>::new();
     for message in 0..hir.messages.len() {
         let mut watches = selection.watches(message).to_vec();
         watches.sort_by_key(|&(_, watch)| watch > 0);
         let mut latest = HashMap::default();
         for (number, index) in watches {
-            let (site, obligation) = (&mut sites[number], obligation(hir, number));
+            let (site, obligation) = (&mut sites[number], hir.obligation(number));
             let watch = &obligation.watches[index];
             let seen: Vec<Id> = watch.keys.iter().map(|&(_, seen)| seen).collect();
             let alike = (obligation.level, watch.filter, seen, site.scope as u8, index > 0);
@@ -26,21 +26,19 @@ pub fn gather(hir: &Hir, selection: &Selection, sites: &mut [Site]) -> Vec<Looko
             if lookouts.get(*joined).is_none_or(|lookout| lookout.members.len() == u64::BITS as usize) {
                 *joined = lookouts.len();
                 let (scope, key_words) = (site.scope, site.watches[index].key_words);
-                lookouts.push(Lookout { message, scope, key_words, members: Vec::new(), explaining: 0, salt: 0 });
+                let (members, watching) = (Vec::new(), slot());
+                lookouts.push(Lookout { message, scope, key_words, members, watching, explaining: 0, salt: 0 });
             }
             let lookout = &mut lookouts[*joined];
             let bit = 1 << lookout.members.len();
             lookout.members.push((number, index));
             lookout.explaining |= if matches!(site.stance, Stance::Expect | Stance::Allow) { bit } else { 0 };
             lookout.salt = hash((lookout.salt, site.salt, index));
-            site.watches[index] = Watch { key_words: lookout.key_words, idle: false, lookout: *joined, bit };
+            let Lookout { key_words, watching, .. } = *lookout;
+            site.watches[index] = Watch { key_words, idle: false, lookout: *joined, bit, watching };
         }
     }
     lookouts
-}
-
-fn obligation(hir: &Hir, site: usize) -> &Obligation {
-    hir.sites[site].obligation.as_ref().expect("only an obligation watches")
 }
 
 impl Lowerer<'_> {
@@ -50,11 +48,7 @@ impl Lowerer<'_> {
         let own = std::mem::replace(&mut self.variables, [0; LEVELS]);
         for (number, lookout) in self.program.lookouts.iter().enumerate().filter(|(_, it)| it.message == message) {
             let (site, index) = lookout.members[0];
-            let (obligation, mut watching) = (obligation(self.hir, site), ZERO);
-            for &(site, _) in &lookout.members {
-                let own = self.watching(site);
-                watching = self.b.or(watching, own);
-            }
+            let (obligation, watching) = (self.hir.obligation(site), self.watching(lookout));
             self.with_variable(obligation.level, view, |this| {
                 this.when(watching, |this| {
                     let filter = this.evaluate(obligation.watches[index].filter);
@@ -62,7 +56,7 @@ impl Lowerer<'_> {
                     this.when(possible, |this| {
                         let (key, doubt) = this.key(obligation.watches[index].keys.iter().map(|&(_, seen)| seen));
                         let search = |this: &mut Self| this.search(number, &key, filter.doubt);
-                        this.branch(doubt, true, |this| this.turn_all_blind(lookout, doubt), search);
+                        this.branch(doubt, true, |this| this.turn_all_blind(lookout, watching, doubt), search);
                     });
                 });
             });
@@ -70,13 +64,22 @@ impl Lowerer<'_> {
         self.variables = own;
     }
 
-    fn watching(&mut self, site: usize) -> Operand {
-        self.b.load(self.program.sites[site].watching as u32)
+    /// A bit for each member that may take an interest in a packet.
+    fn watching(&mut self, lookout: &Lookout) -> Operand {
+        let open = self.b.load(lookout.watching as u32);
+        if self.selection.is_empty(0) {
+            return open;
+        }
+        // A subject's reaction is of interest even when nothing is open: its stimulus may have been captured after it.
+        let given = self.b.load(slot::GIVEN);
+        let has_subjects = self.b.bits(given, 0, 1);
+        let anyway = self.b.select(has_subjects, lookout.explaining, 0);
+        self.b.or(open, anyway)
     }
 
-    fn turn_all_blind(&mut self, lookout: &Lookout, doubt: Operand) {
-        for &(site, _) in &lookout.members {
-            let watching = self.watching(site);
+    fn turn_all_blind(&mut self, lookout: &Lookout, watching: Operand, doubt: Operand) {
+        for (&(site, _), bit) in lookout.members.iter().zip(0..) {
+            let watching = self.b.bits(watching, bit, 1);
             self.when(watching, |this| this.call(Call::Blind(Some(site)), &[doubt]));
         }
     }
@@ -88,8 +91,7 @@ impl Lowerer<'_> {
             for (&(site, watch), bit) in this.program.lookouts[lookout].members.iter().zip(0..) {
                 let hopeful = this.b.bits(hopeful, bit, 1);
                 this.when(hopeful, |this| {
-                    this.call(Call::First { site, watch }, &[]);
-                    this.repeat(|this| this.try_candidate(obligation(this.hir, site), watch, doubt));
+                    this.try_candidates(site, watch, doubt);
                 });
             }
         });

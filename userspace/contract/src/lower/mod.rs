@@ -1,5 +1,6 @@
 //! From checked contracts to routines.
 
+mod bundle;
 mod collection;
 mod dispatch;
 mod expression;
@@ -85,12 +86,14 @@ struct Lowerer<'a> {
     shortest: Option<Packet>,
     /// Whether the engine fills [`slot::LISTINGS`] for the current routine.
     has_listings: bool,
+    /// For the site that holds each bundle which is being opened.
+    openings: HashMap<usize, bundle::Opening>,
     work: usize,
 }
 
 impl<'a> Lowerer<'a> {
     fn new(hir: &'a Hir, program: &'a Program) -> Self {
-        let watching = [program.captures - program.sites.len(), program.captures].map(|slot| slot as u32);
+        let watching = [program.watching, program.captures].map(|slot| slot as u32);
         Self {
             hir,
             selection: &program.plan.selection,
@@ -113,6 +116,7 @@ impl<'a> Lowerer<'a> {
             uncertainty: Operand::Const(0),
             shortest: None,
             has_listings: false,
+            openings: HashMap::default(),
             work: 0,
         }
     }

@@ -7,6 +7,7 @@ use wirejudge_wire::Shape;
 
 use super::dispatch::is_fused;
 use super::{Lowerer, MAX_WORK};
+use crate::bundle::Bundle;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fingerprint::hash;
 use crate::hir::{self, FRAME, Hir, MessageId, Source, Store, Watch};
@@ -69,6 +70,10 @@ impl Plan {
         self.selection.rules().map(|rule| &self.hir.rules[rule])
     }
 
+    pub fn bundles(&self) -> &[Bundle] {
+        self.selection.bundles()
+    }
+
     fn add(&mut self, job: Job) -> usize {
         self.routines.push((job, OnceLock::new()));
         self.routines.len() - 1
@@ -123,10 +128,11 @@ fn describe(hir: &Hir, selection: &Selection) -> Program {
         }
     };
     let tables = hir.tables.iter().map(table).collect();
-    let mut sites: Vec<_> = hir.sites.iter().map(|site| timer(site, take(1))).collect();
+    let watching = take(0);
+    let mut sites: Vec<_> = hir.sites.iter().map(|site| timer(site, take(site.obligation.is_none().into()))).collect();
     for rule in &hir.rules {
-        for (site, obligation) in rule.obligations(hir) {
-            let site = &mut sites[site];
+        for (number, obligation) in rule.obligations(hir) {
+            let site = &mut sites[number];
             let key_words = |watch: &Watch| watch.keys.iter().map(|&(kept, _)| hir[kept].ty.words()).sum();
             (site.stance, site.anywhere, site.times) = (obligation.stance, obligation.anywhere, obligation.times);
             site.stateful = rule.stores(hir).iter().any(|store| matches!(store, Store::Table(_)));
@@ -137,7 +143,12 @@ fn describe(hir: &Hir, selection: &Selection) -> Program {
             site.requirement = selection.number(obligation.judgement.requirement);
             let idle = |key_words| program::Watch { key_words, idle: true, ..Default::default() };
             site.watches = obligation.watches.iter().map(key_words).map(idle).collect();
-            site.capture_words = obligation.captures.iter().map(|&kept| hir[kept].ty.words() + 1).sum();
+            let bundle = selection.bundle(number).filter(|&(_, place)| place == 0).map(|(bundle, _)| bundle);
+            let requirement = |&member| selection.number(hir.obligation(member).judgement.requirement);
+            site.members = bundle.iter().flat_map(|bundle| &bundle.members).map(requirement).collect();
+            let captures = bundle.map_or(&obligation.captures, |bundle| &bundle.captures);
+            site.capture_words =
+                usize::from(bundle.is_some()) + captures.iter().map(|&kept| hir[kept].ty.words() + 1).sum::<usize>();
             (site.summary, site.description) = (hir.template(&rule.summary), hir.template(&obligation.description));
             site.kept_words = site.capture_words + site.summary.words() + site.description.words();
             if let Some(reaction) = obligation.watches.first() {
@@ -147,7 +158,8 @@ fn describe(hir: &Hir, selection: &Selection) -> Program {
     }
     let (needed, replicated) = selection.traffic(hir);
     Program {
-        lookouts: super::lookout::gather(hir, selection, &mut sites),
+        watching,
+        lookouts: super::lookout::gather(hir, selection, &mut sites, || take(1)),
         captures: take(sites.iter().map(|site| site.capture_words).max().unwrap_or(0)),
         arguments: take(0),
         requirements: selection.requirements(hir),
@@ -171,15 +183,15 @@ fn timer(site: &hir::Site, watching: usize) -> program::Site {
         anywhere: false,
         stateful: true,
         requirement: None,
+        members: Vec::new(),
         times: 1,
         capacity: site.keying.capacity,
-        watches: vec![program::Watch { key_words: site.keying.words(), ..Default::default() }],
+        watches: vec![program::Watch { key_words: site.keying.words(), bit: 1, watching, ..Default::default() }],
         capture_words: site.keying.words(),
         kept_words: site.keying.words(),
         summary: Template::default(),
         description: Template::default(),
         reaction: String::new(),
-        watching,
         routine: None,
     }
 }

@@ -261,7 +261,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn inspect_timer(&mut self, timer: Id, due: bool) -> Value {
         let (site, key, doubt) = self.timer(timer);
         let [running, earliest] = [0, 0].map(|initial| self.b.variable(initial));
-        let any = self.b.load(self.program.sites[site].watching as u32);
+        let any = self.b.load(self.program.sites[site].watches[0].watching as u32);
         self.when(any, |this| {
             this.call(Call::Inspect(site), &key);
             for (index, variable) in [(0, running), (1, earliest)] {

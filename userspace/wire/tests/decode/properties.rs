@@ -1,6 +1,6 @@
 use fastrand::Rng;
 use wirejudge_model::Frame;
-use wirejudge_wire::{Checksum, Fill, Packet, Shape, decode, decode_plain, fill_checksums};
+use wirejudge_wire::{Checksum, Fill, Glimpse, Packet, Shape, decode, decode_plain, fill_checksums, flag, glimpse};
 
 use crate::build::*;
 use crate::checksums::protocols;
@@ -98,6 +98,28 @@ fn the_shortcut_for_plain_frames_changes_nothing() {
         }
     }
     assert!(plain > 1000);
+}
+
+#[test]
+fn a_glimpse_is_borne_out_by_decoding() {
+    let (frames, mut random, mut glimpsed) = (frames(), Rng::with_seed(4), 0);
+    for _ in 0..200_000 {
+        let (link_type, mut data) = frames[random.usize(..frames.len())].clone();
+        if link_type == 1 && random.bool() {
+            data.splice(12..12, [0x81, 0, 0, random.u8(..3)]);
+        }
+        damage(&mut random, &mut data);
+        let captured = data.len().min(random.usize(..200));
+        let frame = Frame { captured: captured as u32, link_type, ..Frame::ethernet(data.len()) };
+        let Some(glimpse) = glimpse(&frame, &bytes![data, [0x45; 64]]) else { continue };
+        let [only @ Packet { src, dst, protocol, .. }] = snapped(link_type, &data, captured)[..] else {
+            panic!("{data:x?} holds several packets")
+        };
+        assert_eq!(glimpse, Glimpse { src, dst, protocol }, "{data:x?}");
+        assert!(!only.has(flag::HEADERS_CUT | flag::QUOTES), "{data:x?}");
+        glimpsed += 1;
+    }
+    assert!(glimpsed > 1000);
 }
 
 #[test]

@@ -14,7 +14,7 @@ pub enum Timing {
     Repeatable,
     /// It gives no answer, so it can wait for the leaf.
     Last,
-    /// The same, but it changes a site's `watching`.
+    /// The same, but it changes what is open at a site.
     LastOfSite,
     Never,
 }
@@ -23,9 +23,9 @@ impl Timing {
     pub fn of(call: &Call) -> Self {
         match call {
             Call::Digest | Call::AllZero | Call::Listed(_) => Self::Anytime,
-            Call::Select(_) | Call::SelectKeyless(_) | Call::Glance(_) => Self::Repeatable,
+            Call::Select(_) | Call::SelectKeyless(_) | Call::Glance(_) | Call::First { .. } => Self::Repeatable,
             Call::Enter(_) | Call::Doubt(_) | Call::Blind(_) | Call::Note(_) => Self::Last,
-            Call::Open(_) | Call::Cancel(_) => Self::LastOfSite,
+            Call::Open(_) | Call::Cancel(_) | Call::Matched => Self::LastOfSite,
             _ => Self::Never,
         }
     }
