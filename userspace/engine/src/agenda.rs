@@ -17,6 +17,10 @@ pub struct Handle {
     place: u32,
 }
 
+/// From this many places on, a register asks for all that it may need. That costs nothing until it is used, whereas the
+/// allocator would hold on to each size that was outgrown.
+const MANY: usize = 2048;
+
 /// A time, and a serial number that orders what falls due at the same time.
 type Alarm = (u64, u64);
 
@@ -42,6 +46,7 @@ struct Register {
     accounts: Vec<u32>,
     /// How many they may have.
     quotas: [u32; 2],
+    capacity: usize,
 }
 
 struct Queue {
@@ -76,6 +81,7 @@ impl Agenda {
             free: Vec::new(),
             accounts: vec![0; 2 * (SHARDS + 1)],
             quotas: quotas(site),
+            capacity: site.capacity,
         };
         Self {
             registers: sites.iter().map(register).collect(),
@@ -278,6 +284,10 @@ fn quotas(site: &Site) -> [u32; 2] {
 impl Register {
     #[cold]
     fn grow(&mut self) -> u32 {
+        if self.places.len() == MANY {
+            self.places.reserve_exact(self.capacity.saturating_sub(MANY));
+            self.index.reserve(self.capacity);
+        }
         self.places.push(Place::default());
         self.index.grow(self.places.len());
         self.places.len() as u32 - 1

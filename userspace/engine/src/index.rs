@@ -61,6 +61,10 @@ impl Index {
         Self { words: Vec::new(), watches, stride: 2 * watches + kept_words, heads: vec![EMPTY; watches], mask: 0 }
     }
 
+    pub fn reserve(&mut self, places: usize) {
+        self.words.reserve_exact((places * self.stride).saturating_sub(self.words.len()));
+    }
+
     /// Makes room for this many places, when all but the last are in use.
     pub fn grow(&mut self, places: usize) {
         self.words.resize(places * self.stride, 0);

@@ -28,6 +28,7 @@ mod index;
 mod inquiry;
 mod keys;
 mod ledger;
+mod lines;
 mod matching;
 mod mutation;
 mod obligation;

@@ -1,8 +1,8 @@
 //! One part of a table. Entries lie where their keys put them, so one can be fetched before it is looked up.
 
-use bytemuck::{Pod, Zeroable};
 use prefetch_index::prefetch_index;
 
+use crate::lines::{LINE, Lines};
 use crate::{MILLISECOND, SECOND};
 
 // The words that come before an entry's own.
@@ -20,12 +20,6 @@ const FEW: usize = 256;
 const YOUTH: u64 = 10 * SECOND;
 const FEWEST_PLACES: usize = 8;
 
-/// One of the processor's cache lines.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct Line([u64; LINE]);
-const LINE: usize = 8;
-
 /// The size of a place for an entry of so many words. One that nearly fills a cache line gets its own.
 pub const fn stride(words: usize) -> usize {
     if HEADER + words == LINE - 1 { LINE } else { HEADER + words }
@@ -34,7 +28,7 @@ pub const fn stride(words: usize) -> usize {
 /// Places of `stride` words. An entry is in the first that was free from its home on, and one is always free.
 #[derive(Default)]
 pub struct Shard {
-    lines: Vec<Line>,
+    lines: Lines,
     /// For each place a few bits of its key, or zero if it is free. A key that is not there is told by these alone.
     tags: Vec<u8>,
     /// Until then only a subject is given a place that is not free.
@@ -56,12 +50,12 @@ pub struct Admission {
 impl Shard {
     #[inline(always)]
     fn words(&self) -> &[u64] {
-        bytemuck::cast_slice(&self.lines)
+        bytemuck::cast_slice(self.lines.get())
     }
 
     #[inline(always)]
     fn words_mut(&mut self) -> &mut [u64] {
-        bytemuck::cast_slice_mut(&mut self.lines)
+        bytemuck::cast_slice_mut(self.lines.get_mut())
     }
 
     #[inline(always)]
@@ -76,24 +70,27 @@ impl Shard {
 
     #[inline(always)]
     pub fn entry(&self, place: usize, stride: usize) -> &[u64] {
-        if stride == LINE { &self.lines[place].0 } else { &self.words()[place * stride..][..stride] }
+        if stride == LINE { &self.lines.get()[place].0 } else { &self.words()[place * stride..][..stride] }
     }
 
     #[inline(always)]
     pub fn entry_mut(&mut self, place: usize, stride: usize) -> &mut [u64] {
-        if stride == LINE { &mut self.lines[place].0 } else { &mut self.words_mut()[place * stride..][..stride] }
+        if stride == LINE { &mut self.lines.get_mut()[place].0 } else { &mut self.words_mut()[place * stride..][..stride] }
     }
 
+    /// Asks the processor for the place that a key probably has, or would get.
     #[inline(always)]
     pub fn prefetch(&self, key: u64, stride: usize) {
+        const ONES: u64 = u64::MAX / 0xff;
         let home = self.home(key);
         // An address that is not mapped would cost a walk of the page tables.
-        if !self.tags.is_empty() {
-            prefetch_index(&self.tags, home);
-            prefetch_index(self.words(), home * stride);
-            if stride != LINE {
-                prefetch_index(self.words(), home * stride + (stride - 1).min(LINE));
-            }
+        let Some(tags) = self.tags.get(home..).and_then(<[u8]>::first_chunk) else { return };
+        let (tags, has_zero) = (u64::from_le_bytes(*tags), |word: u64| word.wrapping_sub(ONES) & !word & ONES << 7);
+        let stops = has_zero(tags) | has_zero(tags ^ (ONES * u64::from(tag(key))));
+        let start = (home + stops.trailing_zeros() as usize / 8) * stride;
+        prefetch_index(self.words(), start);
+        if stride != LINE {
+            prefetch_index(self.words(), start + (stride - 1).min(LINE));
         }
     }
 
@@ -119,7 +116,7 @@ impl Shard {
     /// Gives a place to a key that has none, unless all that could make way are protected.
     #[inline(always)]
     pub fn insert(&mut self, key: u64, stride: usize, admission: Admission) -> Option<usize> {
-        let most_places = admission.quota + admission.quota / 3 + 1;
+        let most_places = admission.quota + admission.quota / 4 + 1;
         let spread = if self.entries < FEW { 4 } else { 2 };
         if spread * self.entries >= self.tags.len() && self.tags.len() < most_places {
             self.rebuild(stride, 2 * spread, most_places, admission.expired_before);
@@ -147,9 +144,9 @@ impl Shard {
         let live = || taken().filter(|(entry, _)| entry[WRITTEN] >= expired_before);
         let entries = live().count();
         let places = (spread * entries).max(FEWEST_PLACES);
-        // A last small step would leave the allocator holding nearly as much again.
+        // A last small step would cost as much as a large one.
         let places = if 2 * places > most_places { most_places } else { places };
-        let lines = vec![Line::zeroed(); (places * stride).div_ceil(LINE)];
+        let lines = Lines::for_words(places * stride);
         *self = Self { lines, tags: vec![0; places], entries, ..Self::default() };
         self.evictions = old.evictions;
         for (entry, &tag) in live() {

@@ -118,7 +118,9 @@ impl Table {
     pub fn load<const SMALL: bool>(&mut self, address: Address, slots: &mut [u64], now: u64) -> Option<Writer> {
         let size = if SMALL { Size::SMALL } else { self.size };
         let (mark, row) = slots[self.mark..][..=size.words].split_at_mut(1);
-        let found = self.shards[address.shard].find(address.key, stride(size.words)).ok();
+        let shard = &self.shards[address.shard];
+        let found = shard.find(address.key, stride(size.words));
+        let found = found.inspect_err(|_| if !SMALL { shard.prefetch(address.key, stride(size.words)) }).ok();
         (mark[0], self.selected) = (0, Some((address, found.map(|(place, _)| place))));
         let Some((_, entry)) = found.filter(|(_, entry)| now.saturating_sub(entry[WRITTEN]) <= self.lifetime) else {
             row.fill(0);

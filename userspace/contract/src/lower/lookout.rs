@@ -1,11 +1,11 @@
 //! Gathers the watches that look for the same packets under the same key, and offers a packet to each such group once.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Lowerer;
 use super::value::Value;
 use crate::fingerprint::hash;
-use crate::hir::{Hir, Id, LEVELS, MessageId};
+use crate::hir::{Hir, Id, LEVELS, MessageId, uses};
 use crate::ir::Operand;
 use crate::program::{Call, Lookout, Site, Stance, Watch, slot};
 use crate::selection::Selection;
@@ -46,7 +46,9 @@ impl Lowerer<'_> {
     pub(super) fn watch(&mut self, message: MessageId, view: &Value) {
         // The stimulus is another packet: all that is left of it are the captures.
         let own = std::mem::replace(&mut self.variables, [0; LEVELS]);
-        for (number, lookout) in self.program.lookouts.iter().enumerate().filter(|(_, it)| it.message == message) {
+        let lookouts = self.program.lookouts.iter().enumerate().filter(|(_, lookout)| lookout.message == message);
+        self.work_out_shared_keys(lookouts.clone().map(|(_, lookout)| lookout), view);
+        for (number, lookout) in lookouts {
             let (site, index) = lookout.members[0];
             let (obligation, watching) = (self.hir.obligation(site), self.watching(lookout));
             self.with_variable(obligation.level, view, |this| {
@@ -62,6 +64,20 @@ impl Lowerer<'_> {
             });
         }
         self.variables = own;
+    }
+
+    /// With subjects these lookouts see every packet, so a key that several of them need is best worked out for all.
+    fn work_out_shared_keys<'l>(&mut self, lookouts: impl Iterator<Item = &'l Lookout>, view: &Value) {
+        let mut needed = HashSet::default();
+        for lookout in lookouts.filter(|lookout| lookout.explaining != 0 && !self.selection.is_empty(0)) {
+            let (site, index) = lookout.members[0];
+            let obligation = self.hir.obligation(site);
+            for &(_, seen) in &obligation.watches[index].keys {
+                if !needed.insert(seen) && self.hir[seen].uses & uses::STATE == 0 {
+                    self.with_variable(obligation.level, view, |this| this.evaluate(seen));
+                }
+            }
+        }
     }
 
     /// A bit for each member that may take an interest in a packet.

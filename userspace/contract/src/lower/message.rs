@@ -218,8 +218,15 @@ impl Lowerer<'_> {
         let captured = self.b.pure(Expr::Captured);
         let cut = self.b.binary(BinOp::Lt, captured, region.end);
         let cut = self.doubt_if(cut, Reason::SnapLength);
-        self.call(call, &[region.start, region.end]);
-        Value::word(self.result(0), self.any_of([bytes.doubt, region.open, cut]))
+        let scan = (std::mem::discriminant(&call), [region.start, region.end].map(|bound| self.b.resolve(bound)));
+        let earlier = self.scopes.iter().flat_map(|scope| &scope.scanned).find(|(earlier, _)| *earlier == scan);
+        let result = earlier.map(|&(_, result)| result).unwrap_or_else(|| {
+            self.call(call, &scan.1);
+            let result = self.result(0);
+            self.scope().scanned.push((scan, result));
+            result
+        });
+        Value::word(result, self.any_of([bytes.doubt, region.open, cut]))
     }
 
     pub(super) fn fact(&mut self, fact: Fact) -> Value {

@@ -51,6 +51,9 @@ pub fn constant(hir: &Hir, id: Id) -> Option<Words> {
 /// An expression, the values of its variables, and how often state had changed.
 type CacheKey = (Id, [u32; LEVELS], u32);
 
+/// A kind of call, and the bounds of some bytes.
+type Scan = (std::mem::Discriminant<Call>, [Operand; 2]);
+
 /// What holds only until the end of the block being built.
 #[derive(Default)]
 struct BlockScope {
@@ -58,6 +61,8 @@ struct BlockScope {
     counter: Option<u32>,
     /// The entries that it has loaded: each a table, a key, and the table's count of `selections` then.
     selected: Vec<(usize, Vec<Operand>, u32)>,
+    /// The bytes that it has had the engine go through, and what came of it.
+    scanned: Vec<(Scan, Operand)>,
     repeats: bool,
 }
 
