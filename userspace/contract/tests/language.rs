@@ -53,18 +53,6 @@ fn each_kind_of_mistake_says_what_to_do() {
         (rule("forbid m r within 1s ensure true"), "can follow only `expect` and `allow`"),
         (rule("ensure true else \"{x.items}\""), "something that can be shown"),
         (format!("{0}\n{0}", rule("ensure true")), "the other is in p.contract:5"),
-        (rule("expect m r within 1s within 2s"), "`within` is given twice"),
-        (rule("case one when x.kind == 1 case one otherwise"), "`one` is given twice"),
-        ("must a \"A.\" on m, m x ensure true".into(), "`m` is given twice"),
-        ("machine k { states off, on, off }".into(), "`off` is given twice"),
-        ("timer t per link [a: int, a: mac]".into(), "`a` is given twice"),
-        ("message n in udp { a: u8 = 1 = 2 }".into(), "`=` is given twice"),
-        ("machine k { states a input e: a -> a output e: a -> a }".into(), "both an input and an output"),
-        ("must a essential \"A.\" after m x ensure true".into(), "remove `essential`"),
-        ("message n in udp { a: u8, let b = a when a > 1 }".into(), "takes no `when`"),
-        ("message n in udp { a: u8, b: bytes linked by a }".into(), "only a list"),
-        ("message n in udp { l: list<item, 3> }".into(), "no type of field"),
-        ("state s per link forget after 1s { a: u8<mac> }".into(), "only a `set`"),
         ("must a “A.” on m x ensure true".into(), "straight double quotes"),
         ("must a \"A.\" on m ensure true".into(), "give the message a name"),
         ("must a \"A.\" on item i ensure true".into(), "does not lie in any packet"),
@@ -117,10 +105,30 @@ fn a_message_may_have_a_src_and_a_dst_of_its_own() {
 }
 
 #[test]
-fn a_written_value_must_fit_its_field() {
-    assert_eq!(built("a: u8, b: u8", "m(a: 255, b: 255 + 2)").unwrap(), [255, 1]);
-    assert!(built("a: u8", "m(a: 256)").unwrap_err().contains("does not fit `a`, which has 8 bits"));
-    assert!(built("a: ipv4", "m(a: 2001:db8::1)").unwrap_err().contains("takes an IPv4 address"));
+fn what_cannot_have_been_meant_loads_with_a_warning() {
+    let rule = |body: &str| format!("must a \"A.\" on m x {body}");
+    for (text, phrase) in [
+        (rule("expect m r within 1s within 2s"), "`within` is given twice"),
+        (rule("case one when x.kind == 1 case one otherwise"), "`one` is given twice"),
+        ("must a \"A.\" on m, m x ensure true".into(), "`m` is given twice"),
+        ("machine k { states off, on, off }".into(), "`off` is given twice"),
+        ("timer t per link [a: int, a: mac]".into(), "`a` is given twice"),
+        ("message n in udp { a: u8 = 1 = 2 }".into(), "`=` is given twice"),
+        ("machine k { states a input e: a -> a output e: a -> a }".into(), "both an input and an output"),
+        ("must a essential \"A.\" after m x ensure true".into(), "`essential` has no effect"),
+        ("message n in udp { a: u8, let b = a when a > 1 }".into(), "no effect on a computed field"),
+        ("message n in udp { a: u8, b: bytes linked by a }".into(), "`linked by` has no effect"),
+        ("message n in udp { l: list<item, 3> }".into(), "this number has no effect"),
+        ("state s per link forget after 1s { a: u8<mac> }".into(), "this type has no effect"),
+        (rule("ensure true passes m(kind: 256)"), "does not fit `kind`, which has 8 bits"),
+        (format!("message n in udp {{ a: ipv4 }} {}", rule("ensure true passes n(a: ::1)")), "takes an IPv4 address"),
+    ] {
+        let mut sources = Sources::built_in();
+        sources.add_text("p.contract", format!("{START}{text}"));
+        let warnings = review(&sources).unwrap_or_else(|refusal| panic!("{refusal}")).warnings;
+        assert!(warnings.iter().any(|warning| warning.message.contains(phrase)), "{text}: {warnings:?}");
+    }
+    assert_eq!(built("a: u8, b: u8", "m(a: 256, b: 255 + 2)").unwrap(), [0, 1]);
 }
 
 #[test]

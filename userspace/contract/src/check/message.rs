@@ -97,6 +97,20 @@ impl<'a> Checker<'a> {
         }
     }
 
+    fn note_idle_options(&mut self, field: &ast::Field) {
+        let list = field.ty.as_ref().filter(|ty| ty.name.text == "list");
+        if let (Some(link), None) = (&field.linked_by, list) {
+            self.slip(link.span, "`linked by` has no effect here", "only a list can be linked");
+        }
+        if let Some(capacity) = list.and_then(|list| list.capacity.as_ref()) {
+            self.slip(capacity.span, "this number has no effect", "a list is as long as its `size`");
+        }
+        if let (None, Some(option)) = (&field.ty, field.when.as_ref().or(field.size.as_ref())) {
+            let help = "write `let name = if condition then a else b`";
+            self.slip(option.span, "`when` and `size` have no effect on a computed field", help);
+        }
+    }
+
     fn add_field(&mut self, env: &Env<'a>, id: MessageId, ast: &ast::Field, cursor: &mut Cursor) -> Result<()> {
         let error = |message: &str| Diagnostic::at(ast.name.span, message);
         let index = self.hir.messages[id].fields.len();
@@ -106,15 +120,8 @@ impl<'a> Checker<'a> {
         if index == MAX_FIELDS || cursor.offset as usize > (MAX_SPAN - 16) * 8 {
             return Err(error(&format!("a message has at most {MAX_FIELDS} fields")));
         }
-        let is_list = ast.ty.as_ref().is_some_and(|ty| ty.name.text == "list");
-        if ast.linked_by.is_some() && !is_list {
-            return Err(error("only a list can be `linked`"));
-        }
+        self.note_idle_options(ast);
         let (ty, origin) = match (&ast.ty, &ast.value) {
-            (None, _) if ast.when.is_some() || ast.size.is_some() => {
-                let help = "write `let name = if condition then a else b`";
-                return Err(error("a computed field takes no `when` and no `size`").help(help));
-            }
             (None, Some(value)) => {
                 let value = self.expression(env, value)?;
                 self.deepen(env, value);
@@ -151,7 +158,7 @@ impl<'a> Checker<'a> {
         let little_endian = matches!(name, "u16le" | "u32le" | "u64le");
         let (ty, width) = match (name, &ty.element) {
             ("bytes", None) => return Ok((Type::Bytes, Shape::Run { size, link: None })),
-            ("list", Some(name)) if ty.capacity.is_none() => {
+            ("list", Some(name)) => {
                 let element = self.element(env.file, name)?;
                 let link = ast.linked_by.as_ref().map(|name| self.link(name, id, element)).transpose()?;
                 return Ok((Type::List(element), Shape::Run { size, link }));

@@ -15,6 +15,7 @@ mod scope;
 mod state;
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
 
 pub use names::{Env, Symbol};
 pub use part::{Parameters, is_parameter};
@@ -45,6 +46,8 @@ pub struct Checker<'a> {
     /// The decisions to put probes on, if coverage is measured.
     pub decisions: Option<Decisions>,
     pub scopes: scope::Scopes<'a>,
+    /// What is legal, but cannot have been meant.
+    pub slips: IndexMap<Span, Diagnostic>,
     files: &'a [ast::File],
     /// An item that takes the place of one in the files.
     substitute: Option<(Place, &'a Item)>,
@@ -79,6 +82,7 @@ impl<'a> Checker<'a> {
             sources,
             decisions: None,
             scopes: scope::Scopes::default(),
+            slips: IndexMap::new(),
             files,
             substitute: None,
             declared: Vec::new(),
@@ -161,6 +165,10 @@ impl<'a> Checker<'a> {
             }
         }
         if errors.is_empty() { Ok(checker) } else { Err(errors) }
+    }
+
+    pub fn slip(&mut self, span: Span, message: impl Into<String>, help: &str) {
+        self.slips.insert(span, Diagnostic::at(span, message).help(help));
     }
 
     /// Starts a new allowance of nodes, for work done after [`Self::run`].

@@ -93,7 +93,7 @@ impl<'a> Checker<'a> {
             return Ok((Type::Set(self.hir.tables.len(), column), storage));
         }
         if let Some(element) = &ty.element {
-            return Err(Diagnostic::at(element.span, "in a table, only a `set` has elements"));
+            self.slip(element.span, "this type has no effect", "in a table, only a `set` has elements");
         }
         match plain_type(&ty.name) {
             Ok((ty, widths)) => Ok((ty, Storage::Plain(packer.value(&widths)))),
@@ -165,8 +165,7 @@ impl<'a> Checker<'a> {
                         machine.events.len() - 1
                     });
                     if machine.events[index].is_output != is_output {
-                        let error = Diagnostic::at(name.span, "this event is both an input and an output");
-                        return Err(error.help("give the two different names"));
+                        self.slip(name.span, "this event is both an input and an output", "give them different names");
                     }
                     machine.events[index].ignored &= !from;
                     sources.for_each(|state| machine.events[index].next[state] |= to);

@@ -172,15 +172,16 @@ impl<'a> Serializer<'_, 'a> {
         Ok([pack(&fields, &parts), tail].concat())
     }
 
-    /// What is given for a field of fixed width. A computed number wraps round, but a written one must fit.
+    /// What is given for a field of fixed width. A computed number wraps round, but a written one should fit.
     fn bits(&mut self, layer: &Layer<'a>, name: &str, ty: Type, width: u32) -> Result<Option<Words>> {
+        const CUT: &str = "only its last bits are used";
         let words = self.given(layer, name, ty)?;
         if let (Some(Given::Written(expr, _)), Some([first, second, _])) = (layer.fields.get(name), words) {
             if ty == Type::Address && width == 32 && !address([first, second]).is_ipv4() {
-                return Err(Diagnostic::at(expr.span, format!("`{name}` takes an IPv4 address here")));
+                self.checker.slip(expr.span, format!("`{name}` takes an IPv4 address here"), CUT);
             }
             if matches!(*expr.kind, ExprKind::Literal(Literal::Int(_))) && first > low_bits(width) {
-                return Err(Diagnostic::at(expr.span, format!("this does not fit `{name}`, which has {width} bits")));
+                self.checker.slip(expr.span, format!("this does not fit `{name}`, which has {width} bits"), CUT);
             }
         }
         Ok(words)

@@ -19,6 +19,7 @@ pub fn warnings(checker: &Checker<'_>, files: &[File]) -> Result<Vec<Diagnostic>
     let unused = checker.unused().filter(|name| !checker.sources.is_built_in(name.span));
     let mut warnings: Vec<Diagnostic> =
         unused.map(|name| Diagnostic::at(name.span, format!("`{}` is never used", name.text))).collect();
+    warnings.extend(files.iter().flat_map(|file| &file.slips).chain(checker.slips.values()).cloned());
     for item in files.iter().flat_map(|file| &file.items) {
         if let Item::Requirement(requirement) = item {
             warnings.extend(missing_examples(requirement));

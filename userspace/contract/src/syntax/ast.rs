@@ -25,6 +25,8 @@ pub struct File {
     pub preamble: Vec<Step>,
     pub tests: Vec<Test>,
     pub reviews: Vec<Review>,
+    /// What is legal, but cannot have been meant.
+    pub slips: Vec<crate::Diagnostic>,
 }
 
 #[derive(Debug)]

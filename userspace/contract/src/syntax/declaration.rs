@@ -26,6 +26,7 @@ impl Parser<'_> {
             preamble: Vec::new(),
             tests: Vec::new(),
             reviews: Vec::new(),
+            slips: Vec::new(),
         };
         while self.eat("use") {
             file.uses.extend(self.separated(Self::name)?);
@@ -52,7 +53,7 @@ impl Parser<'_> {
                 return Err(self.unexpected("`test`, `atom`, `packet`, `const`, `fn` or `review`"));
             }
         }
-        Ok(file)
+        Ok(File { slips: std::mem::take(&mut self.slips), ..file })
     }
 
     pub fn item(&mut self) -> Result<Item> {
@@ -165,7 +166,7 @@ impl Parser<'_> {
                 Ok((name, parser.name()?))
             })?;
         }
-        self.unique(keying.keys.iter().map(|(key, _)| key))?;
+        self.unique(keying.keys.iter().map(|(key, _)| key));
         keying.capacity = self.after("capacity", Self::expression)?;
         Ok(keying)
     }
@@ -196,7 +197,7 @@ impl Parser<'_> {
         if states.is_empty() {
             return Err(Diagnostic::at(start, "this machine has no states").help("list them: `states idle, busy`"));
         }
-        self.unique(&states)?;
+        self.unique(&states);
         Ok(Declaration::Machine(Machine { states, transitions: lines.into_iter().flatten().collect() }))
     }
 

@@ -19,11 +19,13 @@ pub struct Parser<'a> {
     tokens: Vec<Token>,
     position: usize,
     nesting: u32,
+    pub slips: Vec<Diagnostic>,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(sources: &'a Sources, span: Span, examples: bool) -> Result<Self> {
-        Ok(Self { sources, tokens: tokenize(sources.text(span), span, examples)?, position: 0, nesting: 0 })
+        let tokens = tokenize(sources.text(span), span, examples)?;
+        Ok(Self { sources, tokens, position: 0, nesting: 0, slips: Vec::new() })
     }
 
     pub fn peek(&self, ahead: usize) -> Token {
@@ -73,21 +75,21 @@ impl<'a> Parser<'a> {
         self.eat(keyword).then(|| then(self)).transpose()
     }
 
-    /// Parses what follows the keyword just taken, which must not have been given before.
+    /// Parses what follows the keyword just taken, which should not have been given before.
     pub fn once<T>(&mut self, slot: &mut Option<T>, then: impl FnOnce(&mut Self) -> Result<T>) -> Result<()> {
         if slot.is_some() {
-            return Err(twice(self.sources, self.tokens[self.position - 1].span));
+            self.slips.push(twice(self.sources, self.tokens[self.position - 1].span));
         }
         *slot = Some(then(self)?);
         Ok(())
     }
 
-    /// Refuses a list in which a name stands twice.
-    pub fn unique<'n>(&self, names: impl IntoIterator<Item = &'n Name>) -> Result<()> {
+    /// Notes a name that stands twice in a list.
+    pub fn unique<'n>(&mut self, names: impl IntoIterator<Item = &'n Name>) {
         let mut names: SmallVec<[&Name; 8]> = names.into_iter().collect();
         names.sort_by_key(|name| &name.text);
         let second = names.windows(2).find(|pair| pair[0].text == pair[1].text);
-        second.map_or(Ok(()), |pair| Err(twice(self.sources, pair[1].span)))
+        self.slips.extend(second.map(|pair| twice(self.sources, pair[1].span)));
     }
 
     pub fn name(&mut self) -> Result<Name> {

@@ -35,8 +35,8 @@ impl Parser<'_> {
         let sentence = self.sentence("a sentence")?;
         let trigger = self.trigger()?;
         if essential && trigger.moment != Moment::On {
-            return Err(Diagnostic::at(id.span, "an essential requirement is judged before all else")
-                .help("start it with `on`, or remove `essential`"));
+            let slip = Diagnostic::at(id.span, "`essential` has no effect here");
+            self.slips.push(slip.help("start the requirement with `on`, or remove `essential`"));
         }
         let obligation = self.obligation()?;
         let ensures = self.ensures()?;
@@ -44,7 +44,7 @@ impl Parser<'_> {
         while self.eat("case") {
             cases.push(self.case()?);
         }
-        self.unique(cases.iter().map(|case| &case.name))?;
+        self.unique(cases.iter().map(|case| &case.name));
         if obligation.is_none() && ensures.is_empty() && cases.is_empty() {
             return Err(
                 self.unexpected("`when`, `for`, `let`, `ensure`, `case`, `expect`, `forbid`, `allow` or `prompted`")
@@ -80,7 +80,7 @@ impl Parser<'_> {
             return Err(self.unexpected("`on`, `after` or `always`"));
         };
         let sources = self.separated(Self::name)?;
-        self.unique(&sources)?;
+        self.unique(&sources);
         if ["when", "ensure", "expect", "for", "{"].iter().any(|next| self.at(next)) {
             let help = format!("give the message a name: `on {} m`", sources[0].text);
             return Err(self.unexpected("a name").help(help));
