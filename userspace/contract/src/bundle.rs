@@ -52,7 +52,8 @@ impl<'h> Allowance<'h> {
             [Step::Open(site)] if rule.phase == Phase::Before => {
                 let obligation = hir.obligation(site);
                 let mut filters = hir.conjuncts(obligation.watches.first()?.filter);
-                filters.retain(|&filter| hir[filter].free != 0 || crate::lower::constant(hir, filter) != Some([1, 0, 0]));
+                filters
+                    .retain(|&filter| hir[filter].free != 0 || crate::lower::constant(hir, filter) != Some([1, 0, 0]));
                 let is_single = obligation.stance == Stance::Allow && obligation.times == 1;
                 is_single.then_some(Self { site, rule, obligation, filters })
             }

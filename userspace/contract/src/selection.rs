@@ -65,14 +65,17 @@ impl Selection {
         let runs = |&(index, rule): &(usize, &Rule)| {
             let unheard =
                 matches!(rule.source, Source::Message(message) if never_comes(hir, &selection.empty, message));
-            kept[index] && !unheard && !is_idle(hir, &selection.empty, &rule.steps)
+            // A broken packet is set aside whatever is chosen, so that the choice changes no verdict.
+            (kept[index] || rule.phase == Phase::Essential) && !unheard && !is_idle(hir, &selection.empty, &rule.steps)
         };
         let running: Vec<_> = hir.rules.iter().enumerate().filter(runs).collect();
         selection.bundles = bundle::gather(hir, running.iter().map(|&(_, rule)| rule));
         for (number, bundle) in selection.bundles.iter().enumerate() {
             selection.bundled.extend(bundle.members.iter().enumerate().map(|(place, &site)| (site, (number, place))));
         }
-        running.into_iter().for_each(|(index, _)| selection.add(hir, index));
+        for (index, _) in running {
+            selection.add(hir, index);
+        }
         selection.rules.values_mut().for_each(|rules| rules.sort_by_key(|&rule| hir.rules[rule].phase));
         Ok(selection)
     }
@@ -187,10 +190,15 @@ impl Selection {
     /// The traffic that is needed at all, and the traffic that every worker needs.
     pub fn traffic(&self, hir: &Hir) -> (Traffic, Traffic) {
         let (mut needed, mut replicated) = (Traffic::default(), Traffic::default());
-        let sources = self.rules().map(|rule| &hir.rules[rule]).filter_map(|rule| match rule.source {
-            Source::Message(message) => Some((message, rule.link_wide)),
-            Source::Timer(_) => None,
-        });
+        let only_screens =
+            |rule: &Rule| rule.phase == Phase::Essential && rule.requirement.and_then(|own| self.number(own)).is_none();
+        let sources =
+            self.rules().map(|rule| &hir.rules[rule]).filter(|rule| !only_screens(rule)).filter_map(|rule| match rule
+                .source
+            {
+                Source::Message(message) => Some((message, rule.link_wide)),
+                Source::Timer(_) => None,
+            });
         let watches = self.watches.iter().flat_map(|(&message, watches)| {
             watches.iter().map(move |&(site, _)| (message, hir.sites[site].keying.scope == Scope::Link))
         });

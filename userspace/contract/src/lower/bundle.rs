@@ -18,7 +18,8 @@ pub struct Opening {
 impl<'a> Lowerer<'a> {
     /// Lowers requirements, and then opens each bundle to which one of them has added.
     pub(super) fn bundling(&mut self, rules: Vec<&'a Rule>) {
-        let sites = |rule: &&'a Rule| rule.obligations(self.hir).into_iter().map(|(site, _)| (site, *rule)).collect::<Vec<_>>();
+        let sites =
+            |rule: &&'a Rule| rule.obligations(self.hir).into_iter().map(|(site, _)| (site, *rule)).collect::<Vec<_>>();
         let holds = |(site, rule)| Some((self.selection.bundle(site).filter(|&(_, place)| place == 0)?.0, rule));
         let bundles: Vec<(&Bundle, &Rule)> = rules.iter().flat_map(sites).filter_map(holds).collect();
         for (bundle, _) in &bundles {

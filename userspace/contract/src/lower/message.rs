@@ -218,15 +218,21 @@ impl Lowerer<'_> {
         let captured = self.b.pure(Expr::Captured);
         let cut = self.b.binary(BinOp::Lt, captured, region.end);
         let cut = self.doubt_if(cut, Reason::SnapLength);
-        let scan = (std::mem::discriminant(&call), [region.start, region.end].map(|bound| self.b.resolve(bound)));
-        let earlier = self.scopes.iter().flat_map(|scope| &scope.scanned).find(|(earlier, _)| *earlier == scan);
-        let result = earlier.map(|&(_, result)| result).unwrap_or_else(|| {
-            self.call(call, &scan.1);
-            let result = self.result(0);
-            self.scope().scanned.push((scan, result));
-            result
-        });
+        let result = self.call_once(call, [region.start, region.end]);
         Value::word(result, self.any_of([bytes.doubt, region.open, cut]))
+    }
+
+    /// Has the engine go through some bytes, unless it has already.
+    fn call_once(&mut self, call: Call, bounds: [Operand; 2]) -> Operand {
+        let scan = (std::mem::discriminant(&call), bounds.map(|bound| self.b.resolve(bound)));
+        let mut earlier = self.scopes.iter().flat_map(|scope| &scope.scanned);
+        if let Some(&(_, result)) = earlier.find(|(earlier, _)| *earlier == scan) {
+            return result;
+        }
+        self.call(call, &scan.1);
+        let result = self.result(0);
+        self.scope().scanned.push((scan, result));
+        result
     }
 
     pub(super) fn fact(&mut self, fact: Fact) -> Value {

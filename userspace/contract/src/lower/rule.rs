@@ -3,8 +3,8 @@
 use super::Lowerer;
 use super::value::ZERO;
 use crate::hir::{Assertion, Id, Judgement, Phase, Rule, Source, Step, Text, uses};
-use crate::ir::Operand;
-use crate::program::{Basis, Call, Check, Tallied};
+use crate::ir::{Operand, Stmt};
+use crate::program::{Basis, Call, Check, Tallied, slot};
 
 /// What a judgement's findings are about.
 #[derive(Clone, Copy)]
@@ -143,7 +143,12 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn judge(&mut self, judgement: &'a Judgement, occasion: Occasion<'a>) {
-        let Some(requirement) = self.selection.number(judgement.requirement) else { return };
+        let Some(requirement) = self.selection.number(judgement.requirement) else {
+            if occasion.essential {
+                self.screen(judgement);
+            }
+            return;
+        };
         let occasion = Occasion { basis: occasion.basis.max(judgement.basis), ..occasion };
         let tallied = Tallied { requirement, case: None };
         self.count(tallied);
@@ -155,6 +160,25 @@ impl<'a> Lowerer<'a> {
             return self.rarely(troubled, |this| this.weigh(judgement, tallied, occasion));
         }
         self.weigh(judgement, tallied, occasion);
+    }
+
+    /// Marks a packet as broken for an essential requirement that was not chosen.
+    fn screen(&mut self, judgement: &Judgement) {
+        let any_false = |this: &mut Self, assertions: &[Assertion]| {
+            assertions.iter().fold(ZERO, |any, assertion| {
+                let holds = this.evaluate(assertion.condition);
+                let fails = this.is_false(&holds);
+                this.b.either(any, fails)
+            })
+        };
+        let in_case = judgement.cases.iter().rev().fold(ZERO, |in_later, (when, assertions)| {
+            let (when, fails) = (self.evaluate(*when), any_false(self, assertions));
+            let fails = self.b.select(when.first(), fails, in_later);
+            self.b.select(when.doubt, 0, fails)
+        });
+        let in_general = any_false(self, &judgement.assertions);
+        let broken = self.b.either(in_general, in_case);
+        self.rarely(broken, |this| this.b.push(Stmt::Store(slot::BROKEN, Operand::Const(1))));
     }
 
     fn weigh(&mut self, judgement: &'a Judgement, tallied: Tallied, occasion: Occasion<'a>) {

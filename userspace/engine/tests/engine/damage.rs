@@ -10,7 +10,7 @@ use wirejudge_engine::{Compile, Rulebook, Settings, judge_batch};
 use wirejudge_model::{Batch, Frame, Port, Profile, Reason, Summary};
 
 use crate::harm::{Capture, Harm};
-use crate::support::verdicts;
+use crate::support::{standing, verdicts};
 
 const EVERYONE: &str = "subjects = ['::/0', '0.0.0.0/0']";
 
@@ -164,5 +164,25 @@ fn floods_fill_tables_no_further_than_their_bounds_and_fail_nothing() {
         let refused =
             summary.requirements.iter().any(|standing| standing.inconclusive.contains_key(&Reason::TableFull));
         assert!(refused || summary.tables.iter().any(|table| table.evictions > 0), "{flood} filled nothing");
+    }
+}
+
+#[test]
+fn choosing_requirements_changes_none_of_their_verdicts() {
+    let examples = wirejudge_contract::review(&Sources::built_in()).unwrap().examples;
+    let frames: Vec<&[u8]> =
+        examples.iter().flat_map(wirejudge_contract::Example::frames).map(|(_, frame)| frame).collect();
+    let batch = Capture::mangled(2, &frames, 20_000).batch();
+    let judge = |only: &[&str]| {
+        let choice = Choice { only: only.iter().map(|&id| id.into()).collect(), ..Choice::default() };
+        let program = compile(&Sources::built_in(), &Profile::default(), &choice).unwrap();
+        judge_batch(&Rulebook::new(program, Profile::default(), Settings::default()).unwrap(), batch.clone())
+    };
+    let all = judge(&[]);
+    for only in ["nd.advertisement", "bfd", "vrrp", "udp.checksum", "tcp", "mld", "igmp", "arp"] {
+        for chosen in judge(&[only]).requirements {
+            let id = &chosen.requirement.id;
+            assert_eq!(chosen.fail, standing(&all, id).fail, "{id}");
+        }
     }
 }
