@@ -15,8 +15,8 @@ use contender::Contender::{self, Suricata, Tcpdump, Wirejudge};
 const ONE_WORKER: Contender = Wirejudge { workers: 1 };
 /// The packets of each connection in [`Workload::ManyFlows`].
 const CONNECTION_PACKETS: u64 = 10;
-/// So few that a run over them shows the memory that is needed whatever the flows.
-const FEW_PACKETS: u64 = 10_000;
+/// A run with so many times fewer flows shows the memory that is needed whatever their number, as for compiled code.
+const FEWER: u64 = 100;
 
 /// Prints the mix's table, and gives the headline: one worker's Mpps.
 pub fn headline(setting: &Setting) -> Result<f64> {
@@ -130,8 +130,9 @@ fn cells(setting: &Setting, capture: &Capture, run: Run, goal: Goal, headline: O
 }
 
 fn memory_of_flows(setting: &Setting, many: &Capture, run: Run) -> Result<Cells> {
-    let few = ONE_WORKER.run(setting, &setting.capture(Workload::ManyFlows, FEW_PACKETS)?)?;
-    let each = run.peak_bytes.saturating_sub(few.peak_bytes) as f64 / flows(many.packets) as f64;
+    let packets = many.packets / FEWER;
+    let few = ONE_WORKER.run(setting, &setting.capture(Workload::ManyFlows, packets)?)?;
+    let each = run.peak_bytes.saturating_sub(few.peak_bytes) as f64 / (flows(many.packets) - flows(packets)) as f64;
     Ok(vec![figure(each, 0), target("At most 128", Some(each <= 128.0))])
 }
 
