@@ -187,7 +187,9 @@ impl Brief {
                 kept = place + 1;
                 &moved[moved.len() - packets.len()..]
             };
-            decoded.iter().for_each(|item| court.observe(&item.packet, &item.keys));
+            for item in decoded {
+                court.observe(&item.packet, &item.keys);
+            }
         }
         if kept > 0 {
             moved.extend_from_slice(&items[kept..]);

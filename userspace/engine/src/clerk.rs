@@ -28,7 +28,7 @@ pub(crate) enum Entry {
         waived: bool,
         finding: Option<Box<Finding>>,
     },
-    Doubt(usize, Box<Finding>),
+    Doubt(Charge, Box<Finding>),
     /// Traffic on this group of ports showed that the capture misses packets.
     SignOfLoss {
         group: u16,
@@ -39,6 +39,18 @@ pub(crate) enum Entry {
         group: u16,
         since: Time,
     },
+}
+
+impl Entry {
+    /// Orders what several workers find between the same two records.
+    pub fn rank(&self) -> (u64, Option<u64>) {
+        let first_frame = |finding: &Finding| finding.frames.first().map(|frame| frame.number);
+        match self {
+            Self::Failure { charge, finding, .. } => (charge.time, finding.as_deref().and_then(first_frame)),
+            Self::Doubt(charge, finding) => (charge.time, first_frame(finding)),
+            Self::SignOfLoss { .. } | Self::EarlierGap { .. } => (0, None),
+        }
+    }
 }
 
 /// Who is said to have failed what.
@@ -123,7 +135,7 @@ impl Clerk {
         };
         if let Some(reason) = excuse {
             if self.doubt(charge.requirement, reason) <= DOUBTS {
-                self.send(Entry::Doubt(charge.requirement, finding(None)));
+                self.send(Entry::Doubt(charge, finding(None)));
             }
             return;
         }

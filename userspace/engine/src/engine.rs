@@ -34,7 +34,15 @@ impl Engine {
         let mut slots = vec![0; program.arguments];
         slots[slot::GIVEN as usize] = rulebook.directories[0].given;
         let runners = std::iter::repeat_with(|| None).take(program.routines()).collect();
-        Self { court: Court::new(&rulebook, worker), brief: Brief::default(), frames: 0, slots, runners, shadow, rulebook }
+        Self {
+            court: Court::new(&rulebook, worker),
+            brief: Brief::default(),
+            frames: 0,
+            slots,
+            runners,
+            shadow,
+            rulebook,
+        }
     }
 
     pub fn judge(&mut self, docket: &Docket) -> Settlement {

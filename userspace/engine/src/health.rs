@@ -51,7 +51,7 @@ impl Health {
 
     #[inline(always)]
     pub fn observe(&mut self, packet: &Packet, counts: bool) {
-        self.0[Symptom::Trailer as usize] += u64::from(counts & (packet.ip_end < packet.end));
+        self.0[Symptom::Trailer as usize] += u64::from(counts) & u64::from(packet.ip_end < packet.end);
         let offloaded =
             packet.checksum == Checksum::Offloaded as u8 || packet.header_checksum == Checksum::Offloaded as u8;
         self.0[Symptom::ChecksumOffload as usize] += u64::from(counts & offloaded);

@@ -82,13 +82,11 @@ impl Ledger {
         let mut settlements = self.waiting.iter_mut().filter_map(VecDeque::pop_front);
         let mut entries = settlements.next().unwrap_or_default().0;
         settlements.for_each(|settlement| entries.extend(settlement.0));
-        entries.sort_by_key(|(position, entry)| {
-            (*position, if let Entry::Failure { charge, .. } = entry { charge.time } else { 0 })
-        });
+        entries.sort_by_key(|(position, entry)| (*position, entry.rank()));
         for (_, entry) in entries {
             match entry {
                 Entry::Failure { charge, waived, finding } => self.failure(charge, waived, finding, publish),
-                Entry::Doubt(requirement, finding) => self.records[requirement].doubt(*finding, publish),
+                Entry::Doubt(charge, finding) => self.records[charge.requirement].doubt(*finding, publish),
                 Entry::SignOfLoss { group, time } => drop(self.signs_of_loss.insert(group, time)),
                 Entry::EarlierGap { group, since } => self.revoke(group, since),
             }

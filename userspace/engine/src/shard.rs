@@ -75,7 +75,11 @@ impl Shard {
 
     #[inline(always)]
     pub fn entry_mut(&mut self, place: usize, stride: usize) -> &mut [u64] {
-        if stride == LINE { &mut self.lines.get_mut()[place].0 } else { &mut self.words_mut()[place * stride..][..stride] }
+        if stride == LINE {
+            &mut self.lines.get_mut()[place].0
+        } else {
+            &mut self.words_mut()[place * stride..][..stride]
+        }
     }
 
     /// Asks the processor for the place that a key probably has, or would get.

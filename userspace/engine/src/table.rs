@@ -119,8 +119,11 @@ impl Table {
         let size = if SMALL { Size::SMALL } else { self.size };
         let (mark, row) = slots[self.mark..][..=size.words].split_at_mut(1);
         let shard = &self.shards[address.shard];
-        let found = shard.find(address.key, stride(size.words));
-        let found = found.inspect_err(|_| if !SMALL { shard.prefetch(address.key, stride(size.words)) }).ok();
+        let found = shard.find(address.key, stride(size.words)).ok();
+        if !SMALL && found.is_none() {
+            // It is probably about to be written.
+            shard.prefetch(address.key, stride(size.words));
+        }
         (mark[0], self.selected) = (0, Some((address, found.map(|(place, _)| place))));
         let Some((_, entry)) = found.filter(|(_, entry)| now.saturating_sub(entry[WRITTEN]) <= self.lifetime) else {
             row.fill(0);

@@ -24,7 +24,9 @@ mod tests {
     #[test]
     fn the_allowed_cores_are_dealt_out_if_each_worker_gets_one() {
         let mut allowed = CpuSet::new();
-        [1, 4, 5].into_iter().for_each(|core| allowed.set(core));
+        for core in [1, 4, 5] {
+            allowed.set(core);
+        }
         let cores = |worker, workers| {
             share(&allowed, worker, workers).map(|set| (0..8).filter(|&core| set.is_set(core)).collect::<Vec<_>>())
         };

@@ -1,6 +1,7 @@
 //! Tests of the engine through its public interface.
 
 mod arbitrary;
+mod bundles;
 mod compiler;
 mod damage;
 mod disorder;

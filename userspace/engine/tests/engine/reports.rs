@@ -76,3 +76,27 @@ fn strangers_neither_fail_the_link_nor_crowd_out_its_own_nodes() {
     assert_eq!((version.waived, version.fail), (1000, 1));
     assert_eq!(version.offenders.last().unwrap().node.ip, Some(ip(7)));
 }
+
+#[test]
+fn findings_are_published_in_one_order_whatever_the_workers() {
+    let mut story = Story::with_profile("subjects = ['198.18.0.0/24']");
+    for step in 0..200 {
+        let toy = if step % 3 == 0 { Toy { to: 10 + step, ..request(step) } } else { wrong_version(10 + step, step) };
+        story = story.send(i64::from(step / 7) * 490, toy);
+    }
+    let [one, others @ ..] = [1, 2, 5].map(|workers| {
+        story.settings.workers = workers;
+        let (rulebook, mut docket) = (story.rulebook(), story.docket());
+        docket.prepare(&rulebook);
+        let (mut ledger, mut published) = (Ledger::new(rulebook.clone()), Vec::new());
+        for worker in 0..workers {
+            let mut engine = Engine::new(rulebook.clone(), worker);
+            for settlement in [engine.judge(&docket), engine.finish()] {
+                ledger.settle(worker, settlement, &mut |finding| published.push(finding.frames[0].number));
+            }
+        }
+        published
+    });
+    assert!(one.len() > 180 && !one.is_sorted());
+    assert_eq!(others, [one.clone(), one]);
+}

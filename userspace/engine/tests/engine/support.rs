@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use etherparse::{PacketBuilder, VlanId};
+use wirejudge_contract::program::Program;
 use wirejudge_contract::{Choice, Sources, compile};
 use wirejudge_engine::{Docket, Rulebook, Settings, judge_batch};
 use wirejudge_model::{Batch, Event, Frame, Gap, GapCause, Port, Profile, Reason, Record, Standing, Summary, Time};
@@ -61,6 +62,7 @@ pub struct Story {
     pub batch: Batch,
     pub profile: Profile,
     pub settings: Settings,
+    pub more_rules: String,
 }
 
 impl Story {
@@ -102,12 +104,14 @@ impl Story {
         self
     }
 
-    pub fn rulebook(&self) -> std::sync::Arc<Rulebook> {
+    pub fn program(&self) -> Program {
         let mut sources = Sources::built_in();
-        sources.add_text("toy.contract", include_str!("../contracts/toy.contract"));
-        let program =
-            compile(&sources, &self.profile, &Choice { only: vec!["toy".into()], ..Choice::default() }).unwrap();
-        Rulebook::new(program, self.profile.clone(), self.settings.clone()).unwrap()
+        sources.add_text("toy.contract", format!("{}{}", include_str!("../contracts/toy.contract"), self.more_rules));
+        compile(&sources, &self.profile, &Choice { only: vec!["toy".into()], ..Choice::default() }).unwrap()
+    }
+
+    pub fn rulebook(&self) -> std::sync::Arc<Rulebook> {
+        Rulebook::new(self.program(), self.profile.clone(), self.settings.clone()).unwrap()
     }
 
     pub fn docket(&self) -> Docket {

@@ -56,7 +56,8 @@ impl Reader {
         let path = Some(path.as_ref()).filter(|&path| path != Path::new("-"));
         let name = path.map_or("standard input".into(), |path| path.display().to_string());
         let input = Input::open(path).map_err(|cause| FileError { file: name.clone(), cause })?;
-        let mut reader = Self { name, ports, input, format: None, partial: Vec::new(), offset: 0, piece: PIECE, pieces_left: None };
+        let mut reader =
+            Self { name, ports, input, format: None, partial: Vec::new(), offset: 0, piece: PIECE, pieces_left: None };
         let start = Instant::now();
         while reader.format.is_none() && (reader.position().total().is_some() || start.elapsed() < OPEN_WAIT) {
             reader.identify()?;
