@@ -10,8 +10,7 @@ const PAGE: &str = include_str!("../docs/tutorial.md");
 
 #[test]
 fn the_commands_print_what_the_page_shows() -> Result {
-    if Command::new("text2pcap").arg("-v").output().is_err() {
-        eprintln!("skipped: text2pcap is not installed");
+    if crate::support::is_missing("text2pcap") {
         return Ok(());
     }
     let folder = Folder::new()?;

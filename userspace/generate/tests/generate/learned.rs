@@ -29,8 +29,7 @@ fn read(text: &str, inputs: &[String]) -> Device {
 #[test]
 fn every_single_fault_is_caught() {
     let Some(shared) = env::var_os("WIREJUDGE_SHARED") else {
-        eprintln!("skipped: WIREJUDGE_SHARED is not set");
-        return;
+        return wirejudge_lab::say_skipped("WIREJUDGE_SHARED is not set");
     };
     let paths = fs::read_dir(Path::new(&shared).join("models")).unwrap().map(|entry| entry.unwrap().path());
     let paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|extension| extension == "dot")).collect();

@@ -8,7 +8,7 @@ use crate::read_path;
 #[test]
 fn every_file_has_the_packet_count_of_the_manifest() {
     let Some(shared) = env::var_os("WIREJUDGE_SHARED") else {
-        return eprintln!("skipped: WIREJUDGE_SHARED is not set");
+        return wirejudge_lab::say_skipped("WIREJUDGE_SHARED is not set");
     };
     let folder = Path::new(&shared).join("captures");
     let manifest = fs::read_to_string(folder.join("MANIFEST.tsv")).unwrap();

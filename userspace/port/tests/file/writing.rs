@@ -60,9 +60,10 @@ fn wireshark_shows_comments_and_numbers_frames_as_we_do() {
     let file = saved(&writer.finish().unwrap());
 
     let fields = ["number", "interface_name", "time_epoch", "len", "comment"].map(|field| format!("-eframe.{field}"));
-    let Ok(output) = Command::new("tshark").args(["-Tfields", "-r"]).arg(file.path()).args(fields).output() else {
-        return eprintln!("skipped: tshark is not installed");
-    };
+    if !wirejudge_lab::installed_or_skip("tshark") {
+        return;
+    }
+    let output = Command::new("tshark").args(["-Tfields", "-r"]).arg(file.path()).args(fields).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     assert_eq!(
         str::from_utf8(&output.stdout).unwrap().lines().last(),
