@@ -124,3 +124,26 @@ fn random_packets_follow_the_seed_and_the_weights() -> Result {
     folder.run("gen data solicitaton")?.refuses(&["solicitation"]);
     Ok(())
 }
+
+#[test]
+fn the_search_moves_several_fields_together_and_keeps_lengths_right() -> Result {
+    const START: &str = "protocol p use udp
+        message m in udp when dst_port == 7100 { a: u16, b: u16, who: ipv6, len: u8, name: bytes size len, items: list<item> }
+        message item { t: u8, n: u8, v: bytes size n * 2 }";
+    let folder = Folder::new()?;
+    for (precondition, packet) in [
+        ("m.a == m.b and m.a == 777", "m(a: 777, b: 777)"),
+        ("m.len == 12", "m(name: zeros(12))"),
+        ("size(m.name) == m.a and m.a in 5..5", "m(a: 5, name: zeros(5))"),
+        ("(count o in m.items: o.t == 5) == 3", "m(items: [item(t: 5), item(t: 5), item(t: 5)])"),
+        ("any o in m.items: o.t == 9 and o.n == 1 and o.v[1] == 33", "m(items: [item(t: 9, v: [0, 33])])"),
+        ("(count o in m.items: true) == 10", "m(items: [item, item, item, item, item, item, item, item, item, item])"),
+        ("high(m.who) == 0x2001_0db8_0077_0000 and low(m.who) == 5", "m(who: 2001:db8:77::5)"),
+    ] {
+        folder
+            .write("p.contract", format!("{START} must r \"R.\" on m m when {precondition} expect udp r within 1s"))?;
+        let ran = folder.run("gen stimuli --rules p.contract --first")?.exits(0);
+        assert!(ran.stdout.contains(packet), "no {packet} in {ran:#?}");
+    }
+    Ok(())
+}

@@ -105,6 +105,14 @@ fn a_message_may_have_a_src_and_a_dst_of_its_own() {
 }
 
 #[test]
+fn a_length_with_no_default_fits_what_it_measures() {
+    assert_eq!(built("n: u8, v: bytes size n", "m(v: [7, 7, 7])").unwrap(), [3, 7, 7, 7]);
+    assert_eq!(built("n: u8, v: bytes size 2 * n - 2", "m(v: [7, 7])").unwrap(), [2, 7, 7]);
+    assert_eq!(built("n: u8, v: bytes size n", "m(n: 0, v: [7])").unwrap(), [0, 7]);
+    assert_eq!(built("n: u8 = 5, v: bytes size n", "m(v: [7])").unwrap(), [5, 7]);
+}
+
+#[test]
 fn what_cannot_have_been_meant_loads_with_a_warning() {
     let rule = |body: &str| format!("must a \"A.\" on m x {body}");
     for (text, phrase) in [

@@ -69,8 +69,34 @@ impl<'a> Checker<'a> {
                 .help("give the last field a size instead: `payload: bytes size length - 8`"));
         }
         env.locals.push(("rest".into(), self.hir.node(Op::Size, Type::Int, &[this])));
-        self.hir.messages[id].size = self.declared_expression(&env, ast.size.as_ref(), Type::Int)?;
+        let size = self.declared_expression(&env, ast.size.as_ref(), Type::Int)?;
+        self.hir.messages[id].size = size.or_else(|| parent.is_none().then(|| self.sum_of_fields(&env, id))?);
         Ok(id)
+    }
+
+    /// The size of an element that states none, unless that is fixed. A run of no stated size is empty.
+    fn sum_of_fields(&mut self, env: &Env<'a>, id: MessageId) -> Option<Id> {
+        let (mut bits, mut parts, none) = (0, Vec::new(), self.hir.constant(Type::Int, 0));
+        for index in 0..self.hir.messages[id].fields.len() {
+            let Origin::Wire(Wire { shape, when, .. }) = self.hir.messages[id].fields[index].origin else { continue };
+            let size = match shape {
+                Shape::Bits { width, .. } if when.is_none() => {
+                    bits += width;
+                    continue;
+                }
+                Shape::Bits { width, .. } => self.hir.constant(Type::Int, (width / 8).into()),
+                Shape::Run { size: Some(size), .. } => size,
+                Shape::Run { size: None, .. } => continue,
+            };
+            parts.push(when.map_or(size, |when| self.hir.node(Op::If, Type::Int, &[when, size, none])));
+        }
+        if parts.is_empty() {
+            return None;
+        }
+        parts.push(self.hir.constant(Type::Int, (bits / 8).into()));
+        let sum =
+            parts.into_iter().reduce(|sum, part| self.hir.node(Op::Binary(Operator::Add), Type::Int, &[sum, part]));
+        sum.inspect(|&sum| self.deepen(env, sum))
     }
 
     fn parent(&mut self, file: usize, name: &Name) -> Result<MessageId> {

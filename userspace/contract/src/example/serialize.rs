@@ -10,11 +10,12 @@ use super::packet::{Given, Layer, Packet};
 use super::stream::Ranges;
 use crate::check::{Binding, Checker, Env, ScopeId};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::hir::{FRAME, Field, Op, Origin, Shape, Type, Words};
+use crate::hir::{FRAME, Field, Op, Origin, Shape, Type, Wire, Words};
 use crate::ir::low_bits;
 use crate::syntax::ast::{Expr, ExprKind, Literal};
 
 const MAX_BYTES: usize = 1 << 17;
+const CUT: &str = "only its last bits are used";
 /// The link type of a bare IP packet.
 const RAW_IP: u16 = 101;
 
@@ -174,7 +175,6 @@ impl<'a> Serializer<'_, 'a> {
 
     /// What is given for a field of fixed width. A computed number wraps round, but a written one should fit.
     fn bits(&mut self, layer: &Layer<'a>, name: &str, ty: Type, width: u32) -> Result<Option<Words>> {
-        const CUT: &str = "only its last bits are used";
         let words = self.given(layer, name, ty)?;
         if let (Some(Given::Written(expr, _)), Some([first, second, _])) = (layer.fields.get(name), words) {
             if ty == Type::Address && width == 32 && !address([first, second]).is_ipv4() {
@@ -192,7 +192,15 @@ impl<'a> Serializer<'_, 'a> {
         for (index, field) in declared.fields.iter().enumerate() {
             if let (Part::Bits(None), Some(default)) = (&parts[index], &field.value) {
                 let env = self.siblings(file, fields, parts, size);
-                parts[index] = Part::Bits(Some(self.checker.constant_of(&env, default, fields[index].1)?));
+                let (name, ty, origin) = &fields[index];
+                let words = self.checker.constant_of(&env, default, *ty)?;
+                if let (Origin::Wire(Wire { shape: Shape::Bits { width, .. }, .. }), true) =
+                    (origin, default.takes_a_size())
+                    && words[0] > low_bits(*width)
+                {
+                    self.checker.slip(default.span, format!("a packet is too long for `{name}`"), CUT);
+                }
+                parts[index] = Part::Bits(Some(words));
             }
         }
         Ok(())

@@ -89,7 +89,7 @@ impl Workshop<'_> {
 
     /// Between the sides of a comparison of numbers.
     fn gap(&mut self, comparison: Id) -> Id {
-        let (zero, most) = (self.number(0), self.number(MISS));
+        let [zero, half, shift] = [0, MISS / 2, (65 - MISS.ilog2()).into()].map(|value| self.number(value));
         let hir = &mut self.checker.hir;
         let (Op::Binary(_), &[a, b]) = (hir[comparison].op, &hir[comparison].args[..]) else { return zero };
         if !hir[a].ty.is_number() && hir[a].ty != Type::Duration {
@@ -100,9 +100,12 @@ impl Workshop<'_> {
         let is_behind = self.checker.hir.logic(Operator::Less, ahead, zero);
         let gap = self.choose(is_behind, behind, ahead);
         let gap = self.checker.hir.node(Op::Convert(0), Type::Wide, &[gap]);
-        let is_small = self.checker.hir.logic(Operator::Less, gap, most);
-        let gap = self.checker.hir.node(Op::Convert(0), Type::Int, &[gap]);
-        self.choose(is_small, gap, most)
+        let is_small = self.checker.hir.logic(Operator::Less, gap, half);
+        // A large one is told by its leading bits.
+        let coarse = self.checker.hir.node(Op::Binary(Operator::ShiftRight), Type::Wide, &[gap, shift]);
+        let [gap, coarse] = [gap, coarse].map(|gap| self.checker.hir.node(Op::Convert(0), Type::Int, &[gap]));
+        let coarse = self.arithmetic(Operator::Add, half, coarse);
+        self.choose(is_small, gap, coarse)
     }
 
     fn both(&mut self, a: Option<Distance>, b: Option<Distance>) -> Option<Distance> {

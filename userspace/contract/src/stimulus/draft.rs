@@ -92,11 +92,11 @@ impl<'a> Workshop<'a> {
         trigger: Trigger,
         order: &Order<'_>,
     ) -> Result<(Goal<'a>, Vec<Recipe>, Attempt), Hindrance> {
-        let granted = self.goal(trigger, State::Granted).ok_or(Hindrance::Never)?;
+        let mut granted = self.goal(trigger, State::Granted).ok_or(Hindrance::Never)?;
         let seeds = self.seeds(granted.message, Some(trigger.rule));
         let mut hindrance = Hindrance::State;
-        if let Some(goal) = self.goal(trigger, State::Fresh) {
-            match self.valid_stimulus(&goal, &seeds) {
+        if let Some(mut goal) = self.goal(trigger, State::Fresh) {
+            match self.valid_stimulus(target, &mut goal, &seeds) {
                 Ok(plain) => return Ok((goal, Vec::new(), plain)),
                 Err(why) => hindrance = why,
             }
@@ -106,13 +106,15 @@ impl<'a> Workshop<'a> {
         if !is_stateful || target.built_in || self.has_stateful_cases(trigger) {
             return Err(if is_stateful { Hindrance::State } else { hindrance });
         }
-        let plain = self.valid_stimulus(&granted, &seeds)?;
+        let plain = self.valid_stimulus(target, &mut granted, &seeds)?;
         let lead = self.lead_in(&granted, &plain.recipe, order.oracle).ok_or(Hindrance::State)?;
         Ok((granted, lead, plain))
     }
 
     /// A device owes nothing to a packet that is wrong in a way which the precondition does not speak of.
-    fn valid_stimulus(&mut self, goal: &Goal<'a>, seeds: &[Recipe]) -> Result<Attempt, Hindrance> {
+    fn valid_stimulus(&mut self, target: &Target, goal: &mut Goal<'a>, seeds: &[Recipe]) -> Result<Attempt, Hindrance> {
+        // The built-in requirements have examples to start from.
+        goal.aim.thorough = !target.built_in;
         let found = self.search(&goal.aim, seeds).ok_or(Hindrance::NotFound)?;
         match found.flaws.iter().find(|&&flaw| !self.concerns(goal, flaw)) {
             Some(&flaw) => Err(Hindrance::Invalid(self.validity.flaws[flaw].name.clone())),

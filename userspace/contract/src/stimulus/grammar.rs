@@ -1,5 +1,7 @@
 //! The fields of a recipe that can be changed, and values worth giving them.
 
+use std::net::IpAddr;
+
 use wirejudge_model::Mac;
 
 use super::distinct;
@@ -10,13 +12,14 @@ use crate::hir::{FRAME, Id, MessageId, Op, Origin, Shape, Type, Wire};
 use crate::ir::low_bits;
 use crate::lower::observe;
 use crate::scenario::Extra;
+use crate::syntax::ast::Expr;
 
 const GROUP_MACS: [u64; 2] = [0xffff_ffff_ffff, 0x3333_0000_0001];
 /// Lengths that fields of a fixed size tend to have.
 const USUAL_LENGTHS: [u64; 13] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 14, 16, 32, 64];
 /// A search tunes this many bytes at the start of a field.
 const TUNED_BYTES: usize = 16;
-const MOST_ELEMENTS: usize = 8;
+const MOST_ELEMENTS: usize = 32;
 
 #[derive(Clone)]
 pub struct Slot<'a> {
@@ -43,6 +46,10 @@ impl<'a> Slot<'a> {
     pub fn is_read(&self, landmarks: &Landmarks<'a>) -> bool {
         let is_run = matches!(self.form, Form::Bytes | Form::List { .. });
         landmarks.of(&self.name).is_some() || is_run && landmarks.of(&landmarks::size()).is_some()
+    }
+
+    fn is_of_ip(&self) -> bool {
+        self.name.0 == crate::PRELUDE
     }
 
     /// Where the conditions cut its values, or for bytes their lengths.
@@ -94,12 +101,7 @@ impl<'a> Workshop<'a> {
         let whens = recipe.layers[..depth].iter().filter_map(|&inner| hir.messages[inner].when);
         let fixed: Vec<&str> =
             whens.flat_map(|when| hir.conjuncts(when)).filter_map(|part| Some(hir.equation(part)?.1)).collect();
-        let is_measured = |index: usize| {
-            declared.fields[index]
-                .value
-                .as_ref()
-                .is_some_and(|value| self.checker.sources.text(value.span).contains("size("))
-        };
+        let is_measured = |index: usize| declared.fields[index].value.as_ref().is_some_and(Expr::takes_a_size);
         let wires = || {
             message.fields.iter().enumerate().filter_map(|(index, field)| match field.origin {
                 Origin::Wire(wire) => Some((index, field, wire.shape)),
@@ -202,7 +204,11 @@ impl<'a> Workshop<'a> {
 
     /// Values a power of two away from the present one, or with one byte that is.
     pub fn steps(&mut self, recipe: &Recipe, slot: &Slot<'a>) -> Vec<Content> {
-        if !matches!(slot.form, Form::Number { .. } | Form::Bytes) {
+        if let (Some(&Content::Address(IpAddr::V6(own))), false) = (recipe.get(&slot.place), slot.is_of_ip()) {
+            let bits =
+                (0..128).flat_map(|bit| [own.to_bits().wrapping_add(1 << bit), own.to_bits().wrapping_sub(1 << bit)]);
+            return bits.map(|bits| Content::Address(IpAddr::V6(bits.into()))).collect();
+        } else if !matches!(slot.form, Form::Number { .. } | Form::Bytes) {
             return Vec::new();
         }
         let around = |number: u64, most: u64| {

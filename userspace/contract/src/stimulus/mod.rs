@@ -173,10 +173,16 @@ impl Generator {
 
         let threads = rayon::current_num_threads().min(targets.len().div_ceil(TARGETS_A_THREAD));
         let share = |thread| {
-            let own = targets.iter().enumerate().skip(thread).step_by(threads);
-            self.work(|workshop| {
-                own.map(|(index, target)| (index, workshop.draft(target, order, &trusted))).collect::<Vec<_>>()
-            })
+            let (mut own, mut drafts) =
+                (targets.iter().enumerate().skip(thread).step_by(threads).peekable(), Vec::new());
+            while own.peek().is_some() {
+                self.work(|workshop| {
+                    while let Some((index, target)) = own.next_if(|_| !workshop.is_cluttered()) {
+                        drafts.push((index, workshop.draft(target, order, &trusted)));
+                    }
+                });
+            }
+            drafts
         };
         let mut drafts: Vec<_> = (0..threads).into_par_iter().flat_map_iter(share).collect();
         drafts.sort_by_key(|(index, _)| *index);

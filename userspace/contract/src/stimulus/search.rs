@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::distance::State;
-use super::grammar::Slot;
+use super::grammar::{Form, Slot};
 use super::landmarks::Landmarks;
 use super::recipe::{Content, Recipe};
 use super::workshop::Workshop;
@@ -12,6 +12,8 @@ use crate::lower::Gauge;
 
 /// How many packets one climb may try.
 const PATIENCE: u32 = 10_000;
+/// How many more a thorough search may try, where it is stuck.
+const PERSISTENCE: u32 = 50_000;
 /// From how many of the best seeds a search starts.
 const STARTS: usize = 3;
 
@@ -21,6 +23,8 @@ pub struct Aim<'a> {
     pub state: State,
     /// Whether the device must be able to answer the sender.
     pub answered: bool,
+    /// Whether a search for it goes on where no single change helps.
+    pub thorough: bool,
     pub landmarks: Landmarks<'a>,
     /// The flaw that it asks for.
     flaw: Option<usize>,
@@ -56,6 +60,9 @@ pub enum Wish {
     Evaded,
 }
 
+/// Tells the fields that a climb leaves alone.
+type Held<'h, 'a> = &'h dyn Fn(&Slot<'a>) -> bool;
+
 /// What a climb changes. The kind that helped last is tried first.
 #[derive(Clone, Copy)]
 enum Moves {
@@ -71,7 +78,8 @@ impl<'a> Workshop<'a> {
     /// `None` if the condition is plainly never true.
     pub fn aim(&mut self, condition: Id, landmarks: Landmarks<'a>, state: State, answered: bool) -> Option<Aim<'a>> {
         let distance = self.distance(condition, state)?;
-        Some(Aim { condition, state, answered, landmarks, flaw: None, distance: Gauge::new(self.hir(), &[distance]) })
+        let distance = Gauge::new(self.hir(), &[distance]);
+        Some(Aim { condition, state, answered, thorough: false, landmarks, flaw: None, distance })
     }
 
     /// The same aim with one more condition, about a flaw.
@@ -102,9 +110,12 @@ impl<'a> Workshop<'a> {
         let mut starts: Vec<Attempt> =
             seeds.iter().filter_map(|seed| self.attempt(aim, seed.clone(), u64::MAX)).collect();
         starts.sort_by_key(Attempt::cost);
-        let mut best: Option<Attempt> = None;
+        let (mut best, mut persistence) = (None::<Attempt>, if aim.thorough { PERSISTENCE } else { 0 });
         for start in starts.into_iter().take(STARTS) {
-            let reached = self.climb(aim, start);
+            let mut reached = self.climb(aim, start);
+            while let Some(nearer) = self.leap(aim, &reached, &mut persistence) {
+                reached = self.climb(aim, nearer);
+            }
             if reached.distance == 0 {
                 let reached = self.repair(aim, reached);
                 best = best.filter(|best| best.cost() <= reached.cost()).or(Some(reached));
@@ -117,10 +128,23 @@ impl<'a> Workshop<'a> {
     }
 
     /// Changes one field at a time, for as long as that brings the aim nearer.
-    fn climb(&mut self, aim: &Aim<'a>, mut best: Attempt) -> Attempt {
-        let (mut patience, mut kinds) = (PATIENCE, [Moves::Landmarks, Moves::Elsewhere, Moves::Steps]);
+    fn climb(&mut self, aim: &Aim<'a>, start: Attempt) -> Attempt {
+        let (kinds, patience) = (&mut [Moves::Landmarks, Moves::Elsewhere, Moves::Steps], &mut { PATIENCE });
+        // A length is best changed by changing what it measures.
+        let start = if aim.thorough { self.climb_by(aim, start, kinds, &|slot| slot.tied, patience) } else { start };
+        self.climb_by(aim, start, kinds, &|_| false, patience)
+    }
+
+    fn climb_by(
+        &mut self,
+        aim: &Aim<'a>,
+        mut best: Attempt,
+        kinds: &mut [Moves],
+        held: Held<'_, 'a>,
+        patience: &mut u32,
+    ) -> Attempt {
         while best.distance > 0 {
-            let Some(good) = kinds.iter().position(|&moves| self.improve(aim, &mut best, moves, &mut patience)) else {
+            let Some(good) = kinds.iter().position(|&moves| self.improve(aim, &mut best, moves, held, patience)) else {
                 break;
             };
             kinds[..=good].rotate_right(1);
@@ -128,10 +152,39 @@ impl<'a> Workshop<'a> {
         best
     }
 
+    /// Makes a change that is no good by itself, holds it, and lets the other fields follow. So an element is added and
+    /// then tuned, or two fields move that must stay equal.
+    fn leap(&mut self, aim: &Aim<'a>, stuck: &Attempt, patience: &mut u32) -> Option<Attempt> {
+        const MOVES: [Moves; 2] = [Moves::Landmarks, Moves::Steps];
+        if stuck.distance == 0 || *patience == 0 {
+            return None;
+        }
+        let slots = self.slots(&stuck.recipe);
+        for (moves, slot) in MOVES.into_iter().flat_map(|moves| slots.iter().map(move |slot| (moves, slot))) {
+            for content in self.moves(aim, &stuck.recipe, slot, moves) {
+                *patience = patience.checked_sub(1)?;
+                let changed = self.attempt(aim, stuck.recipe.with(&slot.place, Some(content)), u64::MAX);
+                let Some(changed) = changed.filter(|changed| changed.frame != stuck.frame) else { continue };
+                let reached = self.climb_by(aim, changed, &mut { MOVES }, &|other| other.place == slot.place, patience);
+                if reached.distance < stuck.distance {
+                    return Some(reached);
+                }
+            }
+        }
+        None
+    }
+
     /// Makes the best move of all, and says whether that is any good.
-    fn improve(&mut self, aim: &Aim<'a>, best: &mut Attempt, moves: Moves, patience: &mut u32) -> bool {
+    fn improve(
+        &mut self,
+        aim: &Aim<'a>,
+        best: &mut Attempt,
+        moves: Moves,
+        held: Held<'_, 'a>,
+        patience: &mut u32,
+    ) -> bool {
         let (start, before) = (best.recipe.clone(), best.distance);
-        for slot in self.slots(&start) {
+        for slot in self.slots(&start).into_iter().filter(|slot| !held(slot)) {
             for content in self.moves(aim, &start, &slot, moves) {
                 if *patience == 0 || best.cost() == (0, 0) {
                     return best.distance == 0;
@@ -147,7 +200,7 @@ impl<'a> Workshop<'a> {
     }
 
     fn moves(&mut self, aim: &Aim<'a>, recipe: &Recipe, slot: &Slot<'a>, moves: Moves) -> Vec<Content> {
-        match (moves, slot.is_read(&aim.landmarks)) {
+        match (moves, slot.is_read(&aim.landmarks) || aim.thorough && slot.form == Form::Bytes) {
             (Moves::Landmarks, true) | (Moves::Elsewhere, false) => self.values(recipe, slot, &aim.landmarks),
             (Moves::Steps, true) => self.steps(recipe, slot),
             _ => Vec::new(),

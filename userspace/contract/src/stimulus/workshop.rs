@@ -24,6 +24,8 @@ use crate::scenario::{Extra, mac_at};
 use crate::syntax::ast::{Declaration, Expr, ExprKind, Item, Literal};
 
 const ETHERNET_HEADER: usize = 14;
+/// Each takes some kilobytes, for as long as its workshop lasts.
+const MOST_BUILT: usize = 30_000;
 
 /// A recipe's frame.
 #[derive(Clone)]
@@ -80,6 +82,11 @@ impl<'a> Workshop<'a> {
         &self.checker.hir
     }
 
+    /// Whether it is time for a new one.
+    pub fn is_cluttered(&self) -> bool {
+        self.built.len() > MOST_BUILT
+    }
+
     /// From now on, names mean what they do in a scenario of this protocol.
     pub fn enter(&mut self, protocol: &str) {
         let files = &self.generator.suite.files;
@@ -130,7 +137,10 @@ impl<'a> Workshop<'a> {
     fn build_anew(&mut self, recipe: &Recipe) -> Option<Built> {
         let expr = self.expressions.alloc(recipe.expression(self.hir()));
         self.checker.reset_budget();
-        let (mut frame, [gives_destination, _]) = build_frame(&mut self.checker, self.scope, expr).ok()?;
+        self.checker.slips.clear();
+        let built = build_frame(&mut self.checker, self.scope, expr).ok();
+        // A length that has wrapped round makes another packet than the recipe says.
+        let (mut frame, [gives_destination, _]) = built.filter(|_| self.checker.slips.is_empty())?;
         let (device, port) = (self.confines.device, &self.confines.device.ports[0]);
         if !mac_at(&frame, 0).is_multicast() {
             if gives_destination && mac_at(&frame, 0) != port.mac {

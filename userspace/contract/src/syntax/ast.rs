@@ -279,6 +279,16 @@ impl Expr {
             _ => (self, self),
         }
     }
+
+    pub fn takes_a_size(&self) -> bool {
+        match &*self.kind {
+            ExprKind::Call(name, arguments) => {
+                name.text == "size" || arguments.iter().any(|it| it.value.takes_a_size())
+            }
+            ExprKind::Binary(_, a, b) | ExprKind::If(_, a, b) => a.takes_a_size() || b.takes_a_size(),
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug)]

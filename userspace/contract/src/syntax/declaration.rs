@@ -102,12 +102,14 @@ impl Parser<'_> {
     }
 
     fn message(&mut self) -> Result<Declaration> {
-        Ok(Declaration::Message(Message {
+        let mut message = Message {
             parent: self.after("in", Self::name)?,
             when: self.after("when", Self::expression)?,
             size: self.after("size", Self::expression)?,
             fields: self.braced(Self::field)?,
-        }))
+        };
+        super::lengths::imply(&mut message);
+        Ok(Declaration::Message(message))
     }
 
     fn field(&mut self) -> Result<Field> {

@@ -3,6 +3,7 @@
 pub mod ast;
 mod declaration;
 mod expression;
+mod lengths;
 mod literal;
 mod parser;
 mod rule;

@@ -57,3 +57,16 @@ fn a_broken_packet_is_not_blamed_as_another_message_of_the_same_layer() {
     sources.add_text("p.contract", contract);
     assert_examples_hold(&sources, false);
 }
+
+#[test]
+fn an_element_that_states_no_size_is_as_long_as_its_fields() {
+    let mut sources = Sources::built_in();
+    let contract = r#"protocol p use udp
+        message m in udp when dst_port == 7 { items: list<item> }
+        message item { t: u8, n: u8, v: bytes size n, extra: u16 when t == 1, last: u8 }
+        must two "There are two." on m x ensure well_formed(x.items) and (count i in x.items: i.last == 9) == 2
+        passes m(items: [item(t: 1, v: [9, 9, 9], last: 9), item(last: 9)])
+        fails m(items: [item(v: [0, 0, 9, 0, 0, 9])])"#;
+    sources.add_text("p.contract", contract);
+    assert_examples_hold(&sources, false);
+}
