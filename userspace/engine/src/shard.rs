@@ -85,17 +85,27 @@ impl Shard {
     /// Asks the processor for the place that a key probably has, or would get.
     #[inline(always)]
     pub fn prefetch(&self, key: u64, stride: usize) {
-        const ONES: u64 = u64::MAX / 0xff;
-        let home = self.home(key);
         // An address that is not mapped would cost a walk of the page tables.
-        let Some(tags) = self.tags.get(home..).and_then(<[u8]>::first_chunk) else { return };
-        let (tags, has_zero) = (u64::from_le_bytes(*tags), |word: u64| word.wrapping_sub(ONES) & !word & ONES << 7);
-        let stops = has_zero(tags) | has_zero(tags ^ (ONES * u64::from(tag(key))));
-        let start = (home + stops.trailing_zeros() as usize / 8) * stride;
+        if self.tags.is_empty() {
+            return;
+        }
+        let home = self.home(key);
+        prefetch_index(&self.tags, home);
+        let is_crowded = 2 * self.entries > self.tags.len();
+        let start = stride * if is_crowded { home + self.probable_distance(key, home) } else { home };
         prefetch_index(self.words(), start);
         if stride != LINE {
             prefetch_index(self.words(), start + (stride - 1).min(LINE));
         }
+    }
+
+    /// How far it is to the first of eight places that is free or has a key's tag, found without a branch.
+    #[inline(always)]
+    fn probable_distance(&self, key: u64, home: usize) -> usize {
+        const ONES: u64 = u64::MAX / 0xff;
+        let tags = self.tags[home..].first_chunk().map_or(0, |&tags| u64::from_le_bytes(tags));
+        let zeros = |word: u64| word.wrapping_sub(ONES) & !word & ONES << 7;
+        (zeros(tags) | zeros(tags ^ (ONES * u64::from(tag(key))))).trailing_zeros() as usize / 8
     }
 
     /// The place and the entry with this key, or else the free place where it would go.

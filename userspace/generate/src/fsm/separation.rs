@@ -124,19 +124,23 @@ impl Probe {
 fn differences(table: &Table, differ: impl Fn(Option<Step>, Option<Step>) -> bool) -> Differences {
     let count = table.states().len();
     let mut found = vec![vec![None; count]; count];
-    let mut queue = VecDeque::new();
+    let mut unseparated = count * (count - 1) / 2;
     for (a, b) in table.states().tuple_combinations() {
         if let Some(input) = table.inputs().find(|&input| differ(table.step(a, input), table.step(b, input))) {
             (found[a][b], found[b][a]) = (Some((1, input)), Some((1, input)));
-            queue.push_back((a, b, 1));
+            unseparated -= 1;
         }
     }
+    // Most pairs differ at once, and the search for the others ends with the last of them.
+    if unseparated == 0 {
+        return found;
+    }
+    let mut queue: VecDeque<_> =
+        table.states().tuple_combinations().filter(|&(a, b)| found[a][b].is_some()).map(|(a, b)| (a, b, 1)).collect();
     let mut sources = vec![vec![Vec::new(); table.inputs().len()]; count];
     for state in table.states() {
         table.exits(state).for_each(|(input, to)| sources[to][usize::from(input)].push(state));
     }
-    // Most pairs differ at once, and the search for the others ends with the last of them.
-    let mut unseparated = count * (count - 1) / 2 - queue.len();
     while let Some((a, b, length)) = queue.pop_front().filter(|_| unseparated > 0) {
         for (input, (into_a, into_b)) in table.inputs().zip(sources[a].iter().zip(&sources[b])) {
             for (&a, &b) in into_a.iter().cartesian_product(into_b) {
