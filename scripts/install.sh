@@ -89,8 +89,10 @@ mirror_of() {
 
 # Installs a package in this version or a later one.
 install_recent() {
-    local package=$1 version=$2
-    if is_at_least "$version" "$(candidate "$package")"; then
+    local package=$1 version=$2 offered
+    offered=$(candidate "$package")
+    # A backport may need other backports, which apt takes only when it is told the release.
+    if is_at_least "$version" "$offered" && [[ $offered != *~bpo12* ]]; then
         apt_install "$package"
         return
     fi
